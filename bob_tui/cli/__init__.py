@@ -1,0 +1,1 @@
+"""Arguments only; each subcommand imports what it needs."""

@@ -1,0 +1,1 @@
+"""Modes, rules, skills, commands, personas and server lists: files into data."""

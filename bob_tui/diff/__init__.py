@@ -1,0 +1,1 @@
+"""The pure diff model and edit matching."""

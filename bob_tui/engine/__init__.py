@@ -1,0 +1,1 @@
+"""The socket server and a session's lifetime."""

@@ -1,0 +1,73 @@
+"""What the agent needs of a model. Nothing here imports litellm."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.conversation import HistoryEvent, ToolCall, Usage
+
+
+class ModelError(UserError):
+    """The request failed for good. The message says what to do, and holds no key."""
+
+
+class ContextOverflowError(ModelError):
+    """The prompt does not fit the model's window."""
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """`system` maps each source of the system prompt to its text, in order."""
+
+    system: Mapping[str, str]
+    history: Sequence[HistoryEvent]
+    tools: Sequence[ToolSpec] = ()
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`cut_short` means that the output limit ended it."""
+
+    text: str = ""
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    replay: dict[str, Any] = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
+    cut_short: bool = False
+
+
+class Listener(Protocol):
+    def delta(self, text: str = "", reasoning: str = "", call: str = "") -> None:
+        """More of the reply. `call` is the name of a tool call that has begun."""
+
+    def retrying(self, reason: str, until: float) -> None:
+        """What has streamed is void; the next try starts at Unix time `until`."""
+
+    def warn(self, text: str) -> None: ...
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def window(self) -> int:
+        """Tokens of input and output together."""
+
+    @property
+    def output_budget(self) -> int:
+        """Tokens of the window that are kept free for the reply."""
+
+    @property
+    def takes_images(self) -> bool: ...
+
+    async def reply(self, prompt: Prompt, listener: Listener) -> Reply:
+        """Streams one reply, with retries. Cancelling it ends the request at once."""

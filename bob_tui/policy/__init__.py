@@ -1,0 +1,1 @@
+"""Decides whether a proposal is allowed, denied or put to the user."""

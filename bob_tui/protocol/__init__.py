@@ -1,0 +1,1 @@
+"""Frozen data that the engine and its front ends exchange."""

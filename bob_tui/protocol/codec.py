@@ -1,0 +1,75 @@
+"""Messages as JSON lines. Every message class in this package is known here without a list."""
+
+import functools
+import importlib
+import operator
+import os
+from typing import Any, TypeVar, get_args
+
+import msgspec
+
+from bob_tui.protocol.base import Event, Request, Status, Stored, TaskEvent
+from bob_tui.protocol.text import well_formed
+
+_Kind = TypeVar("_Kind")
+_encoder = msgspec.json.Encoder()
+
+
+class Call(msgspec.Struct, frozen=True):
+    """A request on the wire. Id 0 wants no reply."""
+
+    id: int
+    request: msgspec.Raw
+
+
+class Replied(Event, frozen=True):
+    id: int
+    value: msgspec.Raw = msgspec.Raw(b"null")
+    error: str = ""
+
+
+def encode(message: object) -> bytes:
+    try:
+        return _encoder.encode(message)
+    except UnicodeEncodeError:
+        return _encoder.encode(_mended(msgspec.to_builtins(message)))
+
+
+def encode_line(message: object) -> bytes:
+    return encode(message) + b"\n"
+
+
+@functools.cache
+def event_decoder() -> msgspec.json.Decoder[Event]:
+    return _union_decoder(Event)
+
+
+@functools.cache
+def request_decoder() -> msgspec.json.Decoder[Request[Any]]:
+    return _union_decoder(Request)
+
+
+def reply_type(request: Request[Any]) -> Any:
+    return get_args(vars(type(request))["__orig_bases__"][0])[0]
+
+
+def _union_decoder(base: type[_Kind]) -> msgspec.json.Decoder[_Kind]:
+    for name in os.listdir(os.path.dirname(__file__)):
+        if name.endswith(".py") and not name.startswith("_"):
+            importlib.import_module(f"{__package__}.{name.removesuffix('.py')}")
+    members = set(_descendants(base)) - {Status, Stored, TaskEvent}
+    return msgspec.json.Decoder(functools.reduce(operator.or_, members))
+
+
+def _descendants(base: type) -> list[type]:
+    return [kind for child in base.__subclasses__() for kind in (child, *_descendants(child))]
+
+
+def _mended(value: Any) -> Any:
+    if isinstance(value, str):
+        return well_formed(value)
+    if isinstance(value, dict):
+        return {_mended(key): _mended(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_mended(item) for item in value]
+    return value

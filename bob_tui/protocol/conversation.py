@@ -1,0 +1,213 @@
+"""What happens in a task's conversation."""
+
+from typing import Any, Literal
+
+from bob_tui.protocol.base import ROOT_TASK, Event, Frozen, Request, Stored, TaskEvent
+from bob_tui.protocol.changes import FileSeen
+
+ResultStatus = Literal["ok", "error", "denied", "rejected", "interrupted", "not_started"]
+TurnOutcome = Literal["done", "stopped", "failed", "capped"]
+Level = Literal["info", "warning", "error"]
+
+
+class Image(Frozen, frozen=True):
+    media_type: str
+    data: bytes
+
+
+class Attachment(Frozen, frozen=True):
+    """Goes to the model after a message's text. The screen shows only `label`."""
+
+    label: str
+    text: str = ""
+    image: Image | None = None
+    seen: FileSeen | None = None
+
+
+class ToolCall(Frozen, frozen=True):
+    """`id` is ours. With a `problem`, such as bad JSON, the call is never run."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    provider_id: str = ""
+    problem: str = ""
+    replay: dict[str, Any] = {}
+
+
+class Result(Frozen, frozen=True):
+    """`text` and `images` go to the model; `summary` (a few words) and `patch` to the screen.
+
+    "denied" is the gate's no, and "rejected" the user's.
+    """
+
+    text: str
+    status: ResultStatus = "ok"
+    summary: str = ""
+    patch: str = ""
+    images: tuple[Image, ...] = ()
+    seen: tuple[FileSeen, ...] = ()
+
+
+class Usage(Frozen, frozen=True):
+    """`input` counts cached tokens too. `cost`, in dollars, is None when the price is unknown."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: float | None = 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input + other.input,
+            self.output + other.output,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+            None if self.cost is None or other.cost is None else self.cost + other.cost,
+        )
+
+
+class Todo(Frozen, frozen=True):
+    text: str
+    state: Literal["open", "active", "done"] = "open"
+
+
+class UserSaid(TaskEvent, frozen=True):
+    id: str
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+    at: float = 0.0
+
+
+class Told(TaskEvent, frozen=True):
+    """Context that the product gives the model. The screen folds it under `label`."""
+
+    id: str
+    label: str
+    text: str
+
+
+class ModelReplied(TaskEvent, frozen=True):
+    """`replay` holds what `model`'s provider needs back unchanged, such as signed thinking."""
+
+    id: str
+    text: str = ""
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    model: str = ""
+    replay: dict[str, Any] = {}
+    cut_short: bool = False
+
+
+class ToolStarted(TaskEvent, frozen=True):
+    """The call has passed the gate, and from here on may have had effects."""
+
+    call: str
+
+
+class ToolFinished(TaskEvent, frozen=True):
+    call: str
+    result: Result
+
+
+class Compacted(TaskEvent, frozen=True):
+    """For the model, `text` replaces all before the event with id `keep_from` ("" keeps none)."""
+
+    id: str
+    text: str
+    keep_from: str
+    summary: str = ""
+    tokens_before: int = 0
+    tokens_after: int = 0
+
+
+HistoryEvent = UserSaid | Told | ModelReplied | ToolFinished | Compacted
+
+
+class Notice(TaskEvent, frozen=True):
+    """For the user alone."""
+
+    text: str
+    level: Level = "info"
+
+
+class TodosSet(TaskEvent, frozen=True):
+    todos: tuple[Todo, ...]
+
+
+class SkillLoaded(TaskEvent, frozen=True):
+    name: str
+    text: str
+
+
+class TurnStarted(TaskEvent, frozen=True):
+    at: float = 0.0
+
+
+class TurnEnded(TaskEvent, frozen=True):
+    outcome: TurnOutcome
+    message: str = ""
+    at: float = 0.0
+
+
+class MessageQueued(TaskEvent, frozen=True):
+    """Waits for the task's next step, where it becomes a `UserSaid` with the same id."""
+
+    id: str
+    text: str
+
+
+class MessageWithdrawn(TaskEvent, frozen=True):
+    id: str
+
+
+class Spent(Stored, frozen=True):
+    """One request's usage. `context` is the size of the conversation after it, if it was part."""
+
+    task: str
+    usage: Usage
+    context: int = 0
+    window: int = 0
+
+
+class Delta(Event, frozen=True):
+    """More of the reply that is streaming. `call` names the tool whose arguments are arriving."""
+
+    task: str
+    text: str = ""
+    reasoning: str = ""
+    call: str = ""
+
+
+class StreamDropped(Event, frozen=True):
+    """What has streamed so far is void, because the request is being tried again."""
+
+    task: str
+
+
+class Activity(Event, frozen=True):
+    """What a task is waiting for, such as a retry at Unix time `until`. Empty text ends it."""
+
+    task: str
+    text: str = ""
+    until: float = 0.0
+
+
+class Say(Request[None], frozen=True):
+    """Starts a turn, or steers the running one. Mentions and the user's own commands expand."""
+
+    text: str
+    task: str = ROOT_TASK
+
+
+class Withdraw(Request[str], frozen=True):
+    """Takes back the task's queued messages, and answers with their text."""
+
+    task: str = ROOT_TASK
+
+
+class Stop(Request[None], frozen=True):
+    """Stops the task's turn and everything under it."""
+
+    task: str = ROOT_TASK

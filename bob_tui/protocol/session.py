@@ -1,0 +1,103 @@
+"""Opening, describing and leaving a session."""
+
+from typing import Any, Literal
+
+from bob_tui.protocol.base import Event, Frozen, Request, Status, Stored
+
+
+class Launch(Frozen, frozen=True):
+    """How a front end was started. `options` are settings from the command line, by name."""
+
+    workspace: str
+    environment: dict[str, str]
+    options: dict[str, Any] = {}
+    resume: str = ""
+    trust: bool = False
+    headless: bool = False
+
+
+class Open(Request[None], frozen=True):
+    """Opens or joins a session. `Opened`, its past events and `CaughtUp` come before the reply."""
+
+    launch: Launch
+
+
+class Opened(Event, frozen=True):
+    """Whatever the front end held of another session is void."""
+
+    session: str
+    workspace: str
+    view: dict[str, str] = {}
+
+
+class CaughtUp(Event, frozen=True):
+    """The past has been sent; what follows is news."""
+
+
+class Closed(Event, frozen=True):
+    """The last event. The client makes up "lost" when the engine goes away without one."""
+
+    reason: Literal["ended", "taken_over", "lost"]
+    message: str = ""
+
+
+class Configured(Status, frozen=True):
+    """The settings that the screen shows. An empty `model` means that none is set."""
+
+    model: str = ""
+    light_model: str = ""
+    reasoning_effort: str = ""
+    notify_command: str = ""
+    project_settings: bool = False
+
+
+class Entry(Frozen, frozen=True):
+    name: str
+    description: str = ""
+    hint: str = ""
+    source: str = ""
+
+
+class Skipped(Frozen, frozen=True):
+    """A file, or one entry in it, that was not loaded. Line 0 means the whole file."""
+
+    path: str
+    line: int
+    reason: str
+
+
+class Catalog(Status, frozen=True):
+    """`commands` are the names that `Say` expands after a slash: commands, skills, workflows."""
+
+    modes: tuple[Entry, ...] = ()
+    commands: tuple[Entry, ...] = ()
+    skills: tuple[Entry, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+
+
+class ConversationRewound(Stored, frozen=True):
+    """Cuts every task's conversation back to just before the `UserSaid` with id `message`."""
+
+    id: str
+    message: str
+
+
+class RewindUndone(Stored, frozen=True):
+    """Brings back the conversations as they were just before the rewind with this id."""
+
+    id: str
+
+
+class KeepView(Request[None], frozen=True):
+    """Keeps a piece of the screen's state, such as the draft, for `Opened.view`. "" drops it."""
+
+    key: str
+    value: str
+
+
+class EndSession(Request[None], frozen=True):
+    """Stops all work and ends the session, which can be resumed."""
+
+
+class Detach(Request[None], frozen=True):
+    """Keeps the session open, even while it is idle, after this front end has left."""

@@ -1,0 +1,37 @@
+"""Makes outside text safe to store and to show."""
+
+import re
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ACTIVE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff"
+    "\ud800-\udfff\U000e0000-\U000e007f]"
+)
+
+
+def well_formed(text: str) -> str:
+    """Replaces lone surrogates, which JSON encoders and providers refuse."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def visible(text: str) -> str:
+    """Spells out characters that would act on a terminal or hide text. Keeps newlines and tabs."""
+    return _ACTIVE.sub(_spell, text)
+
+
+def one_line(text: str) -> str:
+    """`visible`, for a title or a row."""
+    return visible(text).replace("\n", "␊").replace("\t", " ")
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def _spell(match: re.Match[str]) -> str:
+    code = ord(match.group())
+    if code < 0x20:
+        return chr(0x2400 + code)
+    if 0xDC80 <= code <= 0xDCFF:  # a byte that was not UTF-8, kept by surrogateescape
+        return f"<{code - 0xDC00:02X}>"
+    return f"<U+{code:04X}>"

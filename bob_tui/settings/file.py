@@ -1,0 +1,32 @@
+"""The settings files. Light enough for the first frame, which reads them without pydantic."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from bob_tui.protocol.base import UserError
+
+PROJECT_SETTINGS = ".bob/tui.toml"
+
+
+class SettingsError(UserError):
+    pass
+
+
+def config_folder() -> Path:
+    return platformdirs.user_config_path("bob-tui")
+
+
+def user_settings_path() -> Path:
+    return config_folder() / "config.toml"
+
+
+def read_settings_file(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"{path}: {error}") from error

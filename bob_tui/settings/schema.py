@@ -1,0 +1,70 @@
+"""Every setting. The descriptions are the manual's table."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator, Field, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+Group = Literal[
+    "read", "edit", "execute", "mcp", "skill", "workflow", "todo", "subtask", "subagent", "mode"
+]
+GROUPS: tuple[Group, ...] = get_args(Group)
+Effort = Literal["", "none", "minimal", "low", "medium", "high"]
+
+
+def _split_commas(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
+
+
+Groups = Annotated[tuple[Group, ...], NoDecode, BeforeValidator(_split_commas)]
+Prefixes = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="BOB_TUI_", extra="forbid", frozen=True)
+
+    version: Literal[1] = Field(1, description="The format of the settings file")
+    model: str = Field("", description="A litellm model name, such as `anthropic/<model>`")
+    light_model: str = Field("", description="For `explore` subagents and summaries; else `model`")
+    reasoning_effort: Effort = Field("", description="`none`, `minimal`, `low`, `medium` or `high`")
+    api_base: str = Field("", description="The address of a local server or a proxy")
+    api_key: SecretStr = Field(SecretStr(""), description="Else the provider's usual variable")
+    context_window: int = Field(0, ge=0, description="In tokens; 0 takes the model's own")
+    max_output_tokens: int = Field(0, ge=0, description="For one reply; 0 suits the model")
+    first_token_seconds: float = Field(
+        0, ge=0, description="How long to wait for a reply to start; 0 suits the provider"
+    )
+    silence_seconds: float = Field(
+        0, ge=0, description="How long a reply may stall; 0 suits the provider"
+    )
+    max_turns: int = Field(
+        0, ge=0, description="Model requests for one prompt, subagents included; 0 is no cap"
+    )
+    max_cost: float = Field(0, ge=0, description="Dollars for the session; 0 is no cap")
+
+    mode: str = Field("agent", description="The mode that a new session starts in")
+    allow: Groups = Field((), description="Groups that run unasked, beside reads")
+    auto_approve: bool = Field(False, description="Every group runs unasked")
+    ask_reads: bool = Field(False, description="Reads ask too")
+    allow_commands: Prefixes = Field((), description="Command prefixes that run unasked")
+    deny_commands: Prefixes = Field((), description="Command prefixes that never run")
+    disable_tool_groups: Groups = Field((), description="Groups that no mode has")
+    disable_mcp: bool = Field(False, description="Connect to no MCP server")
+    disable_subagents: bool = Field(False, description="No subagents")
+
+    language_servers: dict[str, tuple[str, ...]] = Field(
+        {}, description='A command line for each language, such as `python = ["ty", "server"]`'
+    )
+    checkpoint_megabytes: int = Field(2048, ge=0, description="Disk space for all checkpoints")
+    checkpoint_days: float = Field(30, gt=0, description="How long checkpoints are kept")
+    keep_warm_seconds: float = Field(
+        300, ge=0, description="How long an idle engine waits for the next launch; off under `CI`"
+    )
+
+    theme: str = Field("", description="A theme's name; else the default dark one")
+    keys: dict[str, str] = Field({}, description="Keys for actions, by the ids in the key table")
+    mouse: bool = Field(True, description="Off leaves selection to the terminal")
+    bell: bool = Field(True, description="Ring and notify when an approval waits or a turn ends")
+    notify_command: str = Field("", description="Also run this, with the message as `$1`")

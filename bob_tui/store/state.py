@@ -1,0 +1,241 @@
+"""A session's state as a fold of its events. The engine and the front ends share it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from bob_tui.protocol import conversation as said
+from bob_tui.protocol.asks import AskClosed, Asked
+from bob_tui.protocol.base import ROOT_TASK, Event, Status, Stored, TaskEvent
+from bob_tui.protocol.changes import FileSeen
+from bob_tui.protocol.session import ConversationRewound, Opened, RewindUndone
+from bob_tui.protocol.tasks import (
+    ModeSet,
+    TaskEnded,
+    TaskKind,
+    TaskOutcome,
+    TaskStarted,
+    WorkflowAdvanced,
+)
+
+_Status = TypeVar("_Status", bound=Status)
+_Stored = TypeVar("_Stored", bound=Stored)
+Standing = Literal["idle", "working", "asking", "done", "failed", "cancelled"]
+TITLE_LENGTH = 80
+
+
+@dataclass
+class TaskState:
+    """`transcript` is all that the task's conversation shows; `history` is what the model gets."""
+
+    id: str
+    kind: TaskKind = "root"
+    parent: str = ""
+    call: str = ""
+    title: str = ""
+    mode: str = "agent"
+    persona: str = ""
+    children: list[str] = field(default_factory=list)
+    transcript: list[TaskEvent] = field(default_factory=list)
+    history: list[said.HistoryEvent] = field(default_factory=list)
+    open_calls: dict[str, said.ToolCall] = field(default_factory=dict)
+    started_calls: set[str] = field(default_factory=set)
+    queued: dict[str, str] = field(default_factory=dict)
+    todos: tuple[said.Todo, ...] = ()
+    workflow: WorkflowAdvanced | None = None
+    skills: dict[str, str] = field(default_factory=dict)
+    seen: dict[str, list[FileSeen]] = field(default_factory=dict)
+    working: bool = False
+    ended: TaskEnded | None = None
+    last_answer: str = ""
+    stream: list[said.Delta] = field(default_factory=list)
+    activity: said.Activity | None = None
+
+    @property
+    def outcome(self) -> TaskOutcome | None:
+        return self.ended.outcome if self.ended else None
+
+    def apply(self, event: TaskEvent) -> None:
+        self.transcript.append(event)
+        match event:
+            case said.UserSaid():
+                self.history.append(event)
+                self.queued.pop(event.id, None)
+                self.title = self.title or event.text.strip().partition("\n")[0][:TITLE_LENGTH]
+                self._note_seen([item.seen for item in event.attachments if item.seen])
+            case said.Told():
+                self.history.append(event)
+            case said.ModelReplied():
+                self.history.append(event)
+                self.open_calls.update((call.id, call) for call in event.calls)
+                self.last_answer = event.text or self.last_answer
+                self.stream = []
+            case said.ToolStarted():
+                self.started_calls.add(event.call)
+            case said.ToolFinished():
+                self.history.append(event)
+                self.open_calls.pop(event.call, None)
+                self.started_calls.discard(event.call)
+                self._note_seen(list(event.result.seen))
+            case said.Compacted():
+                self._compact(event)
+            case said.TodosSet():
+                self.todos = event.todos
+            case said.SkillLoaded():
+                self.skills[event.name] = event.text
+            case said.MessageQueued():
+                self.queued[event.id] = event.text
+            case said.MessageWithdrawn():
+                self.queued.pop(event.id, None)
+            case said.TurnStarted():
+                self.working = True
+            case said.TurnEnded():
+                self.rest()
+            case ModeSet():
+                self.mode = event.mode
+            case WorkflowAdvanced():
+                self.workflow = event if event.steps else None
+            case TaskEnded():
+                self.ended = event
+
+    def rest(self) -> None:
+        self.working, self.stream, self.activity, self.workflow = False, [], None, None
+
+    def _note_seen(self, files: list[FileSeen]) -> None:
+        for seen in files:
+            same = [old for old in self.seen.get(seen.path, ()) if old.digest == seen.digest]
+            self.seen[seen.path] = same if seen in same else [*same, seen]
+
+    def _compact(self, event: said.Compacted) -> None:
+        ids = [getattr(item, "id", None) for item in self.history]
+        start = ids.index(event.keep_from) if event.keep_from in ids else len(ids)
+        self.history = [event, *self.history[start:]]
+
+
+class SessionState:
+    """`generation` changes when the tasks are replaced, so that what was drawn of them is void."""
+
+    def __init__(self) -> None:
+        self.generation = 0
+        self._reset(Opened("", ""))
+
+    def _reset(self, opened: Opened) -> None:
+        self.id, self.workspace, self.view = opened.session, opened.workspace, dict(opened.view)
+        self.asks: dict[str, Asked] = {}
+        self.usage = said.Usage()
+        self.usage_by_task: dict[str, said.Usage] = {}
+        self.context_by_task: dict[str, said.Spent] = {}
+        self.statuses: dict[type[Status], Status] = {}
+        self.records: list[Stored] = []
+        self._before_rewind: dict[str, list[TaskEvent]] = {}
+        self._refold([])
+
+    @property
+    def root(self) -> TaskState:
+        return self.tasks[ROOT_TASK]
+
+    def status(self, kind: type[_Status]) -> _Status:
+        """The latest status of this kind, or its defaults."""
+        found = self.statuses.get(kind)
+        return found if isinstance(found, kind) else kind()
+
+    def recorded(self, kind: type[_Stored]) -> list[_Stored]:
+        """Every stored event of this kind, rewound or not."""
+        return [event for event in self.records if isinstance(event, kind)]
+
+    def lineage(self, task: str) -> list[TaskState]:
+        """From the root down to the task."""
+        found = self.tasks[task]
+        return [*self.lineage(found.parent), found] if found.parent else [found]
+
+    def walk(self, task: str = ROOT_TASK) -> Iterator[TaskState]:
+        """The task and all under it, parents first."""
+        yield self.tasks[task]
+        for child in self.tasks[task].children:
+            yield from self.walk(child)
+
+    def standing(self, task: TaskState) -> Standing:
+        if any(asked.task == task.id for asked in self.asks.values()):
+            return "asking"
+        return "working" if task.working else task.outcome or "idle"
+
+    def apply(self, event: Event) -> None:
+        if isinstance(event, Stored):
+            self.records.append(event)
+        match event:
+            case said.Delta():
+                self.tasks[event.task].stream.append(event)
+            case TaskEvent():
+                self._extend(event)
+            case said.Spent():
+                self._spend(event)
+            case said.StreamDropped():
+                self.tasks[event.task].stream = []
+            case said.Activity():
+                self.tasks[event.task].activity = event if event.text else None
+            case Status():
+                self.statuses[type(event)] = event
+            case Asked():
+                self.asks[event.id] = event
+            case AskClosed():
+                self.asks.pop(event.id, None)
+            case ConversationRewound():
+                self._before_rewind[event.id] = self.timeline
+                self._refold(self.timeline[: self._position(event.message)])
+            case RewindUndone():
+                self._refold(self._before_rewind[event.id])
+            case Opened():
+                self._reset(event)
+
+    def _extend(self, event: TaskEvent) -> None:
+        self.timeline.append(event)
+        if isinstance(event, TaskStarted):
+            parent = self.tasks[event.parent]
+            parent.children.append(event.task)
+            self.tasks[event.task] = TaskState(
+                event.task,
+                event.kind,
+                event.parent,
+                event.call,
+                event.title,
+                event.mode,
+                event.persona,
+                history=_settled_history(parent) if event.forked else [],
+            )
+            parent.transcript.append(event)
+        else:
+            self.tasks[event.task].apply(event)
+
+    def _spend(self, event: said.Spent) -> None:
+        self.usage += event.usage
+        earlier = self.usage_by_task.get(event.task, said.Usage())
+        self.usage_by_task[event.task] = earlier + event.usage
+        if event.context:
+            self.context_by_task[event.task] = event
+
+    def _position(self, message: str) -> int:
+        return next(
+            index
+            for index, event in enumerate(self.timeline)
+            if isinstance(event, said.UserSaid) and event.id == message
+        )
+
+    def _refold(self, timeline: list[TaskEvent]) -> None:
+        self.generation += 1
+        self.timeline: list[TaskEvent] = []
+        self.tasks = {ROOT_TASK: TaskState(ROOT_TASK)}
+        for event in timeline:
+            self._extend(event)
+        for task in self.tasks.values():
+            task.rest()
+            task.queued.clear()
+
+
+def _settled_history(task: TaskState) -> list[said.HistoryEvent]:
+    """The history up to the reply whose calls are still running."""
+    for index, event in enumerate(task.history):
+        if isinstance(event, said.ModelReplied) and any(
+            call.id in task.open_calls for call in event.calls
+        ):
+            return task.history[:index]
+    return list(task.history)

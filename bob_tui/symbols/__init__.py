@@ -1,0 +1,1 @@
+"""Definitions and references in source code."""

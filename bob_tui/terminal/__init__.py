@@ -1,0 +1,1 @@
+"""Commands on pseudo-terminals, and their screens."""

@@ -1,0 +1,123 @@
+"""What a tool is, and what it may ask of the session.
+
+Preparing changes nothing and yields a proposal; the gate decides whether it runs. A tool fails by
+raising `UserError` with words that tell the model how to put the call right.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from bob_tui.protocol.base import Event
+from bob_tui.protocol.changes import FileChange
+from bob_tui.protocol.conversation import Result, Todo
+from bob_tui.protocol.proposals import Accept, Proposal
+
+if TYPE_CHECKING:
+    from bob_tui.customize.library import Library
+    from bob_tui.protocol.asks import Answer, Ask
+    from bob_tui.settings.schema import Settings
+    from bob_tui.store.state import TaskState
+    from bob_tui.symbols.servers import LanguageServers
+    from bob_tui.terminal.jobs import Jobs
+    from bob_tui.workspace.paths import Workspace
+
+
+class Arguments(BaseModel):
+    """A tool's arguments. A field's description goes to the model, so keep it short."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+ArgumentsT = TypeVar("ArgumentsT", bound=BaseModel)
+
+
+class Services(Protocol):
+    """The session, as tools see it."""
+
+    workspace: Workspace
+    settings: Settings
+    library: Library
+    jobs: Jobs
+    language_servers: LanguageServers
+
+    def emit(self, event: Event) -> None:
+        """Journals the event if it is a stored one, folds it, and sends it to the front end."""
+
+    async def ask(self, task: str, ask: Ask, asker: str = "") -> Answer:
+        """Waits in the one queue for the user's answer."""
+
+
+class Delegation(Protocol):
+    """What a call may do to the task tree."""
+
+    def mode_gains(self, mode: str) -> tuple[str, ...]:
+        """What `mode` can do that the task's present one cannot."""
+
+    def check_subagent(self, name: str) -> None: ...
+
+    async def spawn_subagent(self, name: str, description: str, forked: bool) -> Result: ...
+
+    async def start_subtask(
+        self, title: str, message: str, todos: tuple[Todo, ...], mode: str
+    ) -> Result: ...
+
+    async def start_workflow(self, workflow: str, text: str) -> Result: ...
+
+
+@dataclass(frozen=True)
+class Context:
+    """One call's view. `staged` holds the edits before it in the same review, by path."""
+
+    session: Services
+    task: TaskState
+    call: str
+    delegation: Delegation
+    takes_images: bool = False
+    staged: Mapping[str, FileChange] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """`run` gets the approval, which may carry an edited command.
+
+    If it is cancelled, it may raise `Interrupted` to say how far it came.
+    """
+
+    proposal: Proposal
+    run: Callable[[Accept], Awaitable[Result]]
+
+
+@dataclass(frozen=True)
+class PreparedEdit:
+    """`change` runs from the file on disk to the file after this call and the staged ones.
+
+    `done` tells the model what this call did. A `caution` forces a review.
+    """
+
+    change: FileChange
+    done: str
+    caution: str = ""
+
+
+class Interrupted(Exception):
+    """Raised in place of a cancellation, with what the call had produced by then."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
+
+
+@dataclass(frozen=True)
+class Tool(Generic[ArgumentsT]):
+    """`group` is what a mode grants, or "always". `schema` replaces the arguments' own."""
+
+    name: str
+    group: str
+    description: str
+    arguments: type[ArgumentsT]
+    prepare: Callable[[ArgumentsT, Context], Awaitable[Prepared | PreparedEdit]]
+    schema: Mapping[str, Any] | None = None

@@ -1,0 +1,1 @@
+"""Paths, files, search, git and checkpoints."""
