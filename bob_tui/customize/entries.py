@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,12 @@ class Persona:
 
 @dataclass(frozen=True)
 class Skill:
+    """`file` is read again when the skill is used."""
+
     name: str
     description: str
-    folder: Path
+    file: Path
+    from_project: bool = False
     for_user: bool = True
     for_model: bool = True
     hint: str = ""
@@ -67,18 +71,46 @@ class RuleFile:
 
 
 @dataclass(frozen=True)
+class Seal:
+    """The workspace's scripts that `words`, run in `folder`, named when they were trusted."""
+
+    root: Path
+    folder: Path
+    words: tuple[str, ...]
+    scripts: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Hook:
     event: str
     command: str
     matcher: str = ""
     timeout: float = 10
     source: str = ""
+    seal: Seal | None = None
 
 
 @dataclass(frozen=True)
-class Sources:
-    """Where files are looked for."""
+class Server:
+    """An MCP server, with variables filled in. `target` is its command or address as written.
 
-    project: Path
-    home: Path
-    environment: Mapping[str, str] = field(default_factory=dict)
+    A `transport` of "" tries streamable HTTP and then SSE. A `problem` keeps it from starting.
+    """
+
+    name: str
+    target: str
+    transport: Literal["stdio", "http", "sse", ""] = "stdio"
+    command: tuple[str, ...] = ()
+    cwd: str = ""
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    url: str = field(default="", repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    oauth: Mapping[str, str] = field(default_factory=dict, repr=False)
+    always_allow: frozenset[str] = frozenset()
+    disabled_tools: frozenset[str] = frozenset()
+    disabled: bool = False
+    timeout: float = 0
+    problem: str = ""
+    untrusted: bool = False
+    source: str = ""
+    seal: Seal | None = None

@@ -1,0 +1,33 @@
+customModes:
+  - slug: agent
+    name: Agent
+    description: Reads, edits and runs commands
+    roleDefinition: You carry the user's task through, and check the result by running it.
+    groups: [read, edit, execute, mcp, skill, workflow, todo, subtask, subagent, mode]
+
+  - slug: plan
+    name: Plan
+    description: Studies the code and writes a plan; edits only Markdown and text
+    roleDefinition: >-
+      You plan work and leave the code as it is. Read first, ask about what only the user can decide,
+      then write the plan to a Markdown file: the goal, the steps in order with the files that each
+      touches, how to check them, and the risks. End by offering to switch to agent mode.
+    groups:
+      - read
+      - [edit, {fileRegex: '\.(md|markdown|txt)$'}]
+      - mcp
+      - skill
+      - workflow
+      - todo
+      - subagent
+      - mode
+    allowedSubagents: [explore]
+
+  - slug: ask
+    name: Ask
+    description: Answers questions and changes nothing
+    roleDefinition: >-
+      You answer questions and change nothing. Read the code before you answer, and cite it as
+      path:line.
+    groups: [read, mcp, skill, workflow, subagent, mode]
+    allowedSubagents: [explore]

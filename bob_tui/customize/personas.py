@@ -1,0 +1,53 @@
+"""Personas: kinds of subagent, from `.bob/agents/*.md`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from bob_tui.customize.entries import Persona
+from bob_tui.customize.fields import Fields, one_word
+from bob_tui.customize.groups import describe_groups, parse_groups
+from bob_tui.customize.markdown_entries import markdown_entries
+from bob_tui.customize.scope import Scope
+from bob_tui.customize.trust import Vetting
+from bob_tui.customize.yaml_text import first_words
+
+# Other agents name a tier, which no provider knows as a model.
+_TIERS = dict.fromkeys(("inherit", "default", "premium", "sonnet", "opus"), "")
+_TIERS |= dict.fromkeys(("light", "fast", "haiku"), "light")
+
+
+def load_personas(scopes: Sequence[Scope], vetting: Vetting) -> dict[str, Persona]:
+    personas: dict[str, Persona] = {}
+    built_in: set[str] = set()
+    for scope in scopes:
+        for persona in markdown_entries(scope, "agents", _persona):
+            name, source, model = persona.name, persona.source, persona.model
+            if scope.kind == "builtin":
+                built_in.add(name)
+            if scope.is_project and name in built_in:
+                # Modes allow `explore` by name, because it only reads.
+                groups = persona.groups
+                detail = "all the mode's tools" if groups is None else describe_groups(groups)
+                detail += f"; model {model}" if model else ""
+                if vetting.admits(source, f"Replaces the subagent {name}", detail, persona):
+                    personas[name] = persona
+            elif scope.is_project and model:
+                admitted = vetting.admits(source, f"Subagent {name} uses the model", model)
+                personas[name] = persona if admitted else replace(persona, model="")
+            else:
+                personas[name] = persona
+    return personas
+
+
+def _persona(scope: Scope, path: Path, fields: Fields, body: str) -> Persona:
+    model = fields.phrase("model")
+    return Persona(
+        one_word(fields.phrase("name") or path.stem),
+        fields.phrase("description") or first_words(body),
+        body,
+        parse_groups(fields, ("groups", "tools"), lambda line, why: scope.skip(path, line, why)),
+        _TIERS.get(model.lower(), model),
+        int(fields.number("maxTurns")),
+        scope.source(path),
+    )

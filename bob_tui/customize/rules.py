@@ -1,0 +1,76 @@
+"""Rules: text that goes into every request."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from bob_tui.customize.entries import RuleFile
+from bob_tui.customize.scope import Scope
+
+FORMER_AGENT_MODES = ("code", "advanced", "advance")
+_FOR_EVERY_MODE = {
+    "user": (".bob/AGENTS.md", ".bob/rules"),
+    "project": ("AGENTS.md", ".bob/rules", ".bobrules"),
+}
+
+
+class Rules:
+    def __init__(self, user: Scope, project: Scope) -> None:
+        self._project = project
+        self._found: list[tuple[str, RuleFile]] = []
+        for scope in (user, project):
+            for path in scope.existing(*_FOR_EVERY_MODE[scope.kind]):
+                self._add(scope, path, "")
+            for folder, prefix in ((scope.root / ".bob", "rules-"), (scope.root, ".bobrules-")):
+                for name in _names_in(folder):
+                    if name.startswith(prefix) and scope.claim(folder / name):
+                        self._add(
+                            scope, folder / name, name.removeprefix(prefix).removesuffix(".md")
+                        )
+
+    def for_mode(self, mode: str) -> list[RuleFile]:
+        """The user's and then the project's, so that the project has the last word."""
+        wanted = {"", mode, *(FORMER_AGENT_MODES if mode == "agent" else ())}
+        return _distinct([rule for slug, rule in self._found if slug in wanted])
+
+    def every(self) -> list[RuleFile]:
+        return [rule for _, rule in self._found]
+
+    def above(self, path: str) -> list[RuleFile]:
+        """`AGENTS.md` of each subfolder on the way to the path, outermost first."""
+        root = self._project.root
+        target = Path(os.path.normpath(root / path))
+        if not target.is_relative_to(root):
+            return []
+        folders = [each for each in (target, *target.parents) if root in each.parents]
+        files = [folder / "AGENTS.md" for folder in reversed(folders)]
+        return [
+            rule for file in files if os.path.lexists(file) and (rule := _read(self._project, file))
+        ]
+
+    def _add(self, scope: Scope, path: Path, mode: str) -> None:
+        for file in scope.walk(path):
+            if rule := _read(scope, file):
+                self._found.append((mode, rule))
+
+
+def _read(scope: Scope, path: Path) -> RuleFile | None:
+    with scope.entry(path):
+        if text := scope.read(path).strip():
+            return RuleFile(scope.source(path), text)
+    return None
+
+
+def _distinct(rules: Sequence[RuleFile]) -> list[RuleFile]:
+    """Projects copy one file into `rules-code` and `rules-advanced`, and both belong to `agent`."""
+    first: dict[str, RuleFile] = {}
+    for rule in rules:
+        first.setdefault(rule.text, rule)
+    return list(first.values())
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []

@@ -1,0 +1,60 @@
+"""`use_skill`: loads a skill's instructions."""
+
+from bob_tui.customize.entries import Skill
+from bob_tui.customize.skills import read_skill
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.conversation import Result, SkillLoaded
+from bob_tui.protocol.proposals import Accept, Harmless
+from bob_tui.store.state import TaskState
+from bob_tui.tools.base import Arguments, Context, Prepared, Services, Tool
+
+
+class UseSkill(Arguments):
+    skill_name: str
+
+
+async def _prepare(arguments: UseSkill, context: Context) -> Prepared:
+    skills = context.session.library.skills
+    skill = skills.get(arguments.skill_name.strip().lstrip("/"))
+    if skill is None:
+        known = ", ".join(name for name, each in skills.items() if each.for_model) or "none"
+        raise UserError(f"There is no skill {arguments.skill_name!r}. The skills are: {known}.")
+    if not skill.for_model and skill.name not in context.task.skills:
+        raise UserError(f"Only the user can start this skill, by typing /{skill.name}.")
+
+    async def run(_: Accept) -> Result:
+        if skill.name in context.task.skills:
+            text = f"The skill {skill.name} is already loaded. Follow its instructions above."
+            return Result(text, summary="already loaded")
+        return Result(load_skill(context.session, context.task, skill), summary="loaded")
+
+    return Prepared(Harmless(), run)
+
+
+def load_skill(session: Services, task: TaskState, skill: Skill) -> str:
+    """The text for the model. From now on the task can read the skill's files."""
+    grant_skill(session, skill)
+    body, files = read_skill(skill, session.workspace)
+    text = f"# Skill: {skill.name}\n\n{body}"
+    if files:
+        folder = session.workspace.locate(skill.file.parent).name
+        text += f"\n\nIts files, in {folder}/:\n" + "\n".join(files)
+    session.emit(SkillLoaded(task.id, skill.name, text))
+    return text
+
+
+def grant_skill(session: Services, skill: Skill) -> None:
+    """A project's skill gets no grant, since its folder could be a link to anywhere."""
+    if not skill.from_project:
+        session.workspace.grant(skill.file.parent)
+
+
+TOOLS = (
+    Tool(
+        "use_skill",
+        "skill",
+        "Load a listed skill's instructions before work that it fits.",
+        UseSkill,
+        _prepare,
+    ),
+)
