@@ -1,0 +1,174 @@
+"""Finds which lines differ between two lists of lines, in a way that people find natural.
+
+Lines that occur once on each side anchor the match, as in patience diff. That keeps functions
+whole, and leaves only short gaps for the quadratic longest common subsequence.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import compress, count
+from operator import ne
+from typing import NamedTuple
+
+# A gap with more pairs of lines than this (about a second's work) counts as replaced whole.
+_MOST_PAIRS = 10**10
+_FURTHEST_SLIDE = 100
+
+
+class Run(NamedTuple):
+    """`old[old_start:old_end]` becomes `new[new_start:new_end]`."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+    @property
+    def removed(self) -> int:
+        return self.old_end - self.old_start
+
+    @property
+    def added(self) -> int:
+        return self.new_end - self.new_start
+
+    def shifted(self, old: int, new: int) -> "Run":
+        return Run(
+            self.old_start + old, self.old_end + old, self.new_start + new, self.new_end + new
+        )
+
+
+def align(old: Sequence[bytes], new: Sequence[bytes]) -> list[Run]:
+    """The runs of changed lines, in order, with at least one unchanged line between any two."""
+    whole = _trimmed(old, new, Run(0, len(old), 0, len(new)))
+    runs = [
+        run
+        for gap in _between_anchors(old, new, whole)
+        for run in _unshared(old, new, _trimmed(old, new, gap))
+    ]
+    return _tidied(old, new, runs)
+
+
+def _shared_start(old: Sequence[bytes], new: Sequence[bytes]) -> int:
+    return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
+
+
+def _trimmed(old: Sequence[bytes], new: Sequence[bytes], gap: Run) -> Run:
+    old_start, old_end, new_start, new_end = gap
+    left, right = old[old_start:old_end], new[new_start:new_end]
+    head = _shared_start(left, right)
+    tail = _shared_start(left[head:][::-1], right[head:][::-1])
+    return Run(old_start + head, old_end - tail, new_start + head, new_end - tail)
+
+
+def _between_anchors(old: Sequence[bytes], new: Sequence[bytes], gap: Run) -> Iterator[Run]:
+    old_at, old_end, new_at, new_end = gap
+    left, right = old[old_at:old_end], new[new_at:new_end]
+    in_left, in_right = Counter(left), Counter(right)
+    place = dict(zip(right, count(new_at)))
+    anchors = [
+        (index, place[line])
+        for index, line in enumerate(left, old_at)
+        if in_right.get(line) == 1 and in_left[line] == 1
+    ]
+    anchors = _longest_rising(anchors)
+    # A few stray anchors among many repeated lines would tear apart a far longer match.
+    if len(anchors) * 4 < sum(map(place.__contains__, left)):
+        anchors = []
+    for old_index, new_index in [*anchors, (old_end, new_end)]:
+        if old_index > old_at or new_index > new_at:
+            yield Run(old_at, old_index, new_at, new_index)
+        old_at, new_at = old_index + 1, new_index + 1
+
+
+def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    places = [place for _, place in pairs]
+    if places == sorted(places):
+        return pairs
+    tops: list[int] = []
+    lengths = []
+    for place in places:
+        length = bisect_left(tops, place)
+        tops[length : length + 1] = [place]
+        lengths.append(length)
+    chain, wanted = [], len(tops) - 1
+    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
+        if length == wanted:
+            chain.append(pair)
+            wanted -= 1
+    return chain[::-1]
+
+
+def _unshared(old: Sequence[bytes], new: Sequence[bytes], gap: Run) -> Iterator[Run]:
+    left, right = old[gap.old_start : gap.old_end], new[gap.new_start : gap.new_end]
+    if len(left) * len(right) > _MOST_PAIRS or set(left).isdisjoint(right):
+        if left or right:
+            yield gap
+        return
+    from rapidfuzz.distance import Indel
+
+    # Numbers, because rapidfuzz would take lines with the same hash as equal.
+    number = dict(zip([*left, *right], count())).__getitem__
+    for tag, *span in Indel.opcodes([*map(number, left)], [*map(number, right)]).as_list():
+        if tag != "equal":
+            yield Run(*span).shifted(gap.old_start, gap.new_start)
+
+
+def _tidied(old: Sequence[bytes], new: Sequence[bytes], runs: list[Run]) -> list[Run]:
+    """Joins runs that touch or can slide together, then slides each to its best place."""
+    joined: list[Run] = []
+    for run in runs:
+        while joined:
+            last = joined[-1]
+            between = run.old_start - last.old_end
+            up = _slack(old, new, run, -1, between)
+            if up + _slack(old, new, last, 1, between - up) < between:
+                break
+            joined.pop()
+            run = Run(last.old_start, run.old_end - up, last.new_start, run.new_end - up)
+            run = run._replace(
+                old_start=run.old_start + between - up, new_start=run.new_start + between - up
+            )
+        joined.append(run)
+    for index, run in enumerate(joined):
+        if run.added and run.removed:
+            continue
+        floor = joined[index - 1].old_end + 1 if index else 0
+        ceiling = joined[index + 1].old_start - 1 if index + 1 < len(joined) else len(old)
+        up = _slack(old, new, run, -1, run.old_start - floor)
+        down = _slack(old, new, run, 1, ceiling - run.old_end)
+        if up or down:
+            lines, start, end = _only_side(old, new, run)
+            step = min(
+                range(down, -up - 1, -1),
+                key=lambda step: _cut_cost(lines, start + step) + _cut_cost(lines, end + step),
+            )
+            joined[index] = run.shifted(step, step)
+    return joined
+
+
+def _only_side(
+    old: Sequence[bytes], new: Sequence[bytes], run: Run
+) -> tuple[Sequence[bytes], int, int]:
+    return (new, run.new_start, run.new_end) if run.added else (old, run.old_start, run.old_end)
+
+
+def _slack(old: Sequence[bytes], new: Sequence[bytes], run: Run, way: int, room: int) -> int:
+    """How far a pure insertion or deletion can move and still be the same change."""
+    if run.added and run.removed:
+        return 0
+    lines, start, end = _only_side(old, new, run)
+    back = -1 if way < 0 else 0
+    for moved in range(min(room, _FURTHEST_SLIDE)):
+        if lines[start + back + moved * way] != lines[end + back + moved * way]:
+            return moved
+    return min(room, _FURTHEST_SLIDE)
+
+
+def _cut_cost(lines: Sequence[bytes], at: int) -> int:
+    """A change reads best when it starts and ends after a blank line, at the outer level."""
+    if at in (0, len(lines)):
+        return -2
+    following = next((line for line in lines[at : at + 20] if line.strip()), b"")
+    indent = len(following) - len(following.lstrip())
+    return indent + (not lines[at].strip()) - 2 * (not lines[at - 1].strip())
