@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import compress, count
 from operator import ne
-from typing import NamedTuple
+from typing import AnyStr, NamedTuple
 
 # A gap with more pairs of lines than this (about a second's work) counts as replaced whole.
 _MOST_PAIRS = 10**10
@@ -38,7 +38,7 @@ class Run(NamedTuple):
         )
 
 
-def align(old: Sequence[bytes], new: Sequence[bytes]) -> list[Run]:
+def changed_runs(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Run]:
     """The runs of changed lines, in order, with at least one unchanged line between any two."""
     whole = _trimmed(old, new, Run(0, len(old), 0, len(new)))
     runs = [
@@ -49,11 +49,11 @@ def align(old: Sequence[bytes], new: Sequence[bytes]) -> list[Run]:
     return _tidied(old, new, runs)
 
 
-def _shared_start(old: Sequence[bytes], new: Sequence[bytes]) -> int:
+def _shared_start(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> int:
     return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
 
 
-def _trimmed(old: Sequence[bytes], new: Sequence[bytes], gap: Run) -> Run:
+def _trimmed(old: Sequence[AnyStr], new: Sequence[AnyStr], gap: Run) -> Run:
     old_start, old_end, new_start, new_end = gap
     left, right = old[old_start:old_end], new[new_start:new_end]
     head = _shared_start(left, right)
@@ -61,7 +61,7 @@ def _trimmed(old: Sequence[bytes], new: Sequence[bytes], gap: Run) -> Run:
     return Run(old_start + head, old_end - tail, new_start + head, new_end - tail)
 
 
-def _between_anchors(old: Sequence[bytes], new: Sequence[bytes], gap: Run) -> Iterator[Run]:
+def _between_anchors(old: Sequence[AnyStr], new: Sequence[AnyStr], gap: Run) -> Iterator[Run]:
     old_at, old_end, new_at, new_end = gap
     left, right = old[old_at:old_end], new[new_at:new_end]
     in_left, in_right = Counter(left), Counter(right)
@@ -99,7 +99,7 @@ def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return chain[::-1]
 
 
-def _unshared(old: Sequence[bytes], new: Sequence[bytes], gap: Run) -> Iterator[Run]:
+def _unshared(old: Sequence[AnyStr], new: Sequence[AnyStr], gap: Run) -> Iterator[Run]:
     left, right = old[gap.old_start : gap.old_end], new[gap.new_start : gap.new_end]
     if len(left) * len(right) > _MOST_PAIRS or set(left).isdisjoint(right):
         if left or right:
@@ -114,22 +114,19 @@ def _unshared(old: Sequence[bytes], new: Sequence[bytes], gap: Run) -> Iterator[
             yield Run(*span).shifted(gap.old_start, gap.new_start)
 
 
-def _tidied(old: Sequence[bytes], new: Sequence[bytes], runs: list[Run]) -> list[Run]:
+def _tidied(old: Sequence[AnyStr], new: Sequence[AnyStr], runs: list[Run]) -> list[Run]:
     """Joins runs that touch or can slide together, then slides each to its best place."""
     joined: list[Run] = []
     for run in runs:
-        while joined:
-            last = joined[-1]
-            between = run.old_start - last.old_end
-            up = _slack(old, new, run, -1, between)
-            if up + _slack(old, new, last, 1, between - up) < between:
-                break
-            joined.pop()
-            run = Run(last.old_start, run.old_end - up, last.new_start, run.new_end - up)
-            run = run._replace(
-                old_start=run.old_start + between - up, new_start=run.new_start + between - up
-            )
         joined.append(run)
+        while len(joined) > 1:
+            first, second = joined[-2:]
+            between = second.old_start - first.old_end
+            up = _slack(old, new, second, -1, between)
+            if up + _slack(old, new, first, 1, between - up) < between:
+                break
+            first, second = first.shifted(between - up, between - up), second.shifted(-up, -up)
+            joined[-2:] = [Run(first.old_start, second.old_end, first.new_start, second.new_end)]
     for index, run in enumerate(joined):
         if run.added and run.removed:
             continue
@@ -148,12 +145,12 @@ def _tidied(old: Sequence[bytes], new: Sequence[bytes], runs: list[Run]) -> list
 
 
 def _only_side(
-    old: Sequence[bytes], new: Sequence[bytes], run: Run
-) -> tuple[Sequence[bytes], int, int]:
+    old: Sequence[AnyStr], new: Sequence[AnyStr], run: Run
+) -> tuple[Sequence[AnyStr], int, int]:
     return (new, run.new_start, run.new_end) if run.added else (old, run.old_start, run.old_end)
 
 
-def _slack(old: Sequence[bytes], new: Sequence[bytes], run: Run, way: int, room: int) -> int:
+def _slack(old: Sequence[AnyStr], new: Sequence[AnyStr], run: Run, way: int, room: int) -> int:
     """How far a pure insertion or deletion can move and still be the same change."""
     if run.added and run.removed:
         return 0
@@ -165,10 +162,10 @@ def _slack(old: Sequence[bytes], new: Sequence[bytes], run: Run, way: int, room:
     return min(room, _FURTHEST_SLIDE)
 
 
-def _cut_cost(lines: Sequence[bytes], at: int) -> int:
+def _cut_cost(lines: Sequence[AnyStr], at: int) -> int:
     """A change reads best when it starts and ends after a blank line, at the outer level."""
     if at in (0, len(lines)):
         return -2
-    following = next((line for line in lines[at : at + 20] if line.strip()), b"")
+    following = next((line for line in lines[at : at + 20] if line.strip()), lines[at])
     indent = len(following) - len(following.lstrip())
     return indent + (not lines[at].strip()) - 2 * (not lines[at - 1].strip())

@@ -4,9 +4,9 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import AnyStr, Literal
 
-from bob_tui.diff.align import Run, align
+from bob_tui.diff.align import Run, changed_runs
 from bob_tui.protocol.changes import FileChange
 
 CONTEXT = 3
@@ -18,8 +18,10 @@ Status = Literal["added", "deleted", "renamed", "modified"]
 _BLOCK = 1 << 14
 
 
-def split_lines(data: bytes) -> list[bytes]:
+def split_lines(data: AnyStr) -> list[AnyStr]:
     """Splits after each line feed and nowhere else, so joining gives `data` back."""
+    if isinstance(data, str):
+        return io.StringIO(data, newline="\n").readlines()
     return io.BytesIO(data).readlines()
 
 
@@ -110,12 +112,12 @@ def diff_file(change: FileChange) -> FileDiff:
     head, tail = _shared_ends(before, after)
     skipped = before.count(b"\n", 0, head)
     old, new = (split_lines(data[head : len(data) - tail]) for data in (before, after))
-    runs = align(old, new)
+    runs = changed_runs(old, new)
     return FileDiff(change, [run.shifted(skipped, skipped) for run in runs] if head else runs)
 
 
 def _shared_ends(before: bytes, after: bytes) -> tuple[int, int]:
-    """Lengths of whole lines that both start and end with, less a margin for `align` to work in."""
+    """Lengths of whole lines that both start and end with, less a margin for changes to slide in."""
     room = min(len(before), len(after))
     head = tail = 0
     while head + _BLOCK < room and after.startswith(before[head : head + _BLOCK], head):

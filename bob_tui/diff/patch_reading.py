@@ -29,7 +29,7 @@ _NOWHERE = 10**12
 
 
 def parse_patch(data: bytes, recount: bool = False) -> list[FilePatch]:
-    """`recount` is for a model's diff: it ignores the counts, and needs no numbers or file names."""
+    """`recount` is for a model's diff, which may have wrong counts, no numbers or no names."""
     data = data.removeprefix(codecs.BOM_UTF8)
     if re.search(rb"\n\+\+\+ .*\r\n@@", data):  # the patch itself was saved with CRLF
         data = data.replace(b"\r\n", b"\n")

@@ -12,7 +12,7 @@ from itertools import accumulate, compress
 
 from msgspec.structs import replace
 
-from bob_tui.diff.align import Run, align
+from bob_tui.diff.align import Run, changed_runs
 from bob_tui.diff.model import LINK, FileDiff
 from bob_tui.protocol.changes import FileChange
 
@@ -96,11 +96,11 @@ def _chosen_lines(diff: FileDiff, chosen: Sequence[int]) -> tuple[list[bytes], l
     if marked and lines:
         lines[0] = BOM_UTF8 + lines[0]
         if not diff.excerpt:
-            return lines, align(diff.old, lines)
+            return lines, changed_runs(diff.old, lines)
     runs = [
         run.shifted(old_start, start)
         for old_start, old_end, start, end in gaps
-        for run in align(diff.old[old_start:old_end], lines[start:end])
+        for run in changed_runs(diff.old[old_start:old_end], lines[start:end])
     ]
     return lines, runs
 

@@ -212,7 +212,7 @@ def _disk_contents(root: Path, entries: list[_Entry], left_out: LeftOut) -> dict
 
 
 def _as_stored(root: Path, paths: list[str]) -> list[bytes]:
-    """Lets git convert the files, in a scratch index and store so that nothing is written to .git."""
+    """Lets git convert the files, in a scratch index and store that leave .git untouched."""
     index, objects = (
         root / os.fsdecode(git(root, "rev-parse", "--git-path", name)).removesuffix("\n")
         for name in ("index", "objects")
