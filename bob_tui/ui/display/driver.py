@@ -1,7 +1,212 @@
-"""Owns the terminal: its modes, its input and its signals."""
+"""Owns the terminal: its modes, its input and its signals. It has no thread and no timer."""
 
-from textual.drivers.linux_driver import LinuxDriver
+from __future__ import annotations
+
+import asyncio
+import atexit
+import contextlib
+import os
+import select
+import signal
+import termios
+import time
+import tty
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from textual import events
+from textual.driver import Driver
+from textual.geometry import Size
+from textual.message import Message
+
+from bob_tui.ui.display.delivery import Delivery
+from bob_tui.ui.display.input import Input, InputParser, Report
+from bob_tui.ui.display.link import Link
+
+if TYPE_CHECKING:
+    from bob_tui.ui.display.app import DisplayApp
+
+# The window title is saved, the other screen shown, and kitty's keyboard protocol asked to tell
+# keys apart. It is not asked to report all keys, with which some terminals drop an IME's text.
+_ENTER = "\x1b[22;2t\x1b[?1049h\x1b[>5u"
+_LEAVE = "\x1b[0m\x1b[r\x1b[<u\x1b[?1049l\x1b[23;2t"
+# No cursor and no wrapping; focus reports, bracketed paste and xterm's modified keys.
+_MODES_ON = "\x1b[?25l\x1b[?7l\x1b[?1004h\x1b[?2004h\x1b[>4;1m"
+_MODES_OFF = "\x1b[>4;0m\x1b[?2004l\x1b[?1004l\x1b[?7h\x1b[?25h"
+# Buttons and drags. Bare motion would fill a slow link.
+_MOUSE_ON = "\x1b[?1000h\x1b[?1002h\x1b[?1006h"
+_MOUSE_OFF = "\x1b[?1006l\x1b[?1002l\x1b[?1000l"
+_ASK_SYNCHRONISED_OUTPUT = "\x1b[?2026$p"
+LAST_ANSWER_SECONDS = 1.0
 
 
-class SteadyDriver(LinuxDriver):
-    pass
+class SteadyDriver(Driver):
+    """Uses whichever standard streams are the terminal, so the others may be pipes."""
+
+    _app: DisplayApp[Any]
+
+    def __init__(self, app: DisplayApp[Any], **options: Any) -> None:
+        super().__init__(app, **options)
+        self._input = next(filter(os.isatty, (0, 2, 1)), 0)
+        self._output = next(filter(os.isatty, (2, 1, 0)), 2)
+        self._size = self._measure()
+        self._original: list[Any] | None = None
+        self._parser = InputParser()
+        self._delivery = Delivery(app)
+        self._give_up: asyncio.TimerHandle | None = None
+        self._lost = False
+        self.active = False
+        self.link = Link(self._output, app.paint, self._hang_up)
+        self._loop.add_signal_handler(signal.SIGHUP, self._hang_up)
+        self._loop.add_signal_handler(signal.SIGTERM, self._hang_up)
+
+    @property
+    def can_suspend(self) -> bool:
+        return True
+
+    def write(self, data: str) -> None:
+        if self.active:
+            self.link.write(data)
+
+    def send_message(self, message: Message) -> None:
+        self._delivery.send(message)
+
+    def start_application_mode(self) -> None:
+        if self.active or self._lost:
+            return
+        self._make_raw()
+        self.active = True
+        atexit.register(self.stop_application_mode)
+        for number, handler in self._handlers().items():
+            self._loop.add_signal_handler(number, handler)
+        self._loop.add_reader(self._input, self._read)
+        # Apple's Terminal prints the end of the question.
+        apple = os.environ.get("TERM_PROGRAM") == "Apple_Terminal"
+        self.write(_ENTER if apple else _ENTER + _ASK_SYNCHRONISED_OUTPUT)
+        self.renew()
+
+    def renew(self) -> None:
+        """Sets the modes, takes the size and paints afresh: this may be another terminal now."""
+        self.write(_MODES_ON + _MOUSE_ON if self._mouse else _MODES_ON)
+        self._size = self._measure()
+        self._app.post_message(events.Resize(Size(*self._size), Size(*self._size)))
+        self._app.redraw(self._size)
+
+    def disable_input(self) -> None:
+        self._delivery.close()
+
+    def stop_application_mode(self) -> None:
+        if not self.active:
+            return
+        self.write(_MOUSE_OFF + _MODES_OFF + _LEAVE)
+        self.active = False
+        atexit.unregister(self.stop_application_mode)
+        self._loop.remove_reader(self._input)
+        self._delivery.close()
+        if self._give_up:
+            self._give_up.cancel()
+        for number in self._handlers():
+            self._loop.remove_signal_handler(number)
+        self.link.drain()
+        with contextlib.suppress(OSError, termios.error):
+            self._collect_answers()
+            termios.tcflush(self._input, termios.TCIFLUSH)
+            if self._original:
+                termios.tcsetattr(self._input, termios.TCSANOW, self._original)
+        self.link.reset()
+
+    def suspend_application_mode(self) -> None:
+        """Ctrl+C and Ctrl+\\ are for the program that has the terminal meanwhile."""
+        self.stop_application_mode()
+        for number in (signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, lambda *_: None)
+
+    def _handlers(self) -> dict[signal.Signals, Callable[[], None]]:
+        return {
+            signal.SIGWINCH: self.renew,
+            signal.SIGTSTP: self._stop_job,
+            signal.SIGCONT: self._continued,
+            signal.SIGINT: self._hang_up,
+            signal.SIGQUIT: self._hang_up,
+        }
+
+    def _stop_job(self) -> None:
+        """The whole group stops, as a launcher such as make must for the shell to come back.
+
+        With no shell to come back to, the system ignores the signal and the app carries on.
+        """
+        self.stop_application_mode()
+        os.killpg(0, signal.SIGTSTP)
+        self.start_application_mode()
+        self._app.post_message(self.SignalResume())
+
+    def _continued(self) -> None:
+        """After a SIGSTOP, which cannot be caught, a shell has had the terminal."""
+        self._make_raw()
+        self.write("\x1b[?1049h")
+        self.renew()
+
+    def _hang_up(self) -> None:
+        if not self._lost:
+            self._lost = True
+            if not self._loop.is_closed():
+                self._loop.remove_reader(self._input)
+                self._app.call_later(self._app.hung_up)
+
+    def _measure(self) -> tuple[int, int]:
+        """COLUMNS and LINES are not asked, because they do not follow a resize."""
+        with contextlib.suppress(OSError):
+            columns, lines = os.get_terminal_size(self._output)
+            if columns and lines:
+                return columns, lines
+        return 80, 24
+
+    def _make_raw(self) -> None:
+        with contextlib.suppress(termios.error):
+            self._original = self._original or termios.tcgetattr(self._input)
+            raw = [*self._original[: tty.CC], self._original[tty.CC].copy()]
+            raw[tty.LFLAG] &= ~(termios.ECHO | termios.ICANON | termios.IEXTEN | termios.ISIG)
+            raw[tty.IFLAG] &= ~(termios.IXON | termios.IXOFF | termios.ISTRIP)
+            raw[tty.IFLAG] &= ~(termios.ICRNL | termios.INLCR | termios.IGNCR)
+            raw[tty.CC][termios.VMIN], raw[tty.CC][termios.VTIME] = 1, 0
+            termios.tcsetattr(self._input, termios.TCSANOW, raw)
+
+    def _read(self) -> None:
+        try:
+            data = os.read(self._input, 1 << 16)
+        except BlockingIOError:
+            return
+        except OSError:
+            data = b""
+        if data:
+            self._take(self._parser.feed(data))
+        else:
+            self._hang_up()
+
+    def _take(self, inputs: Iterable[Input]) -> None:
+        for item in list(inputs):
+            if item is Report.STATUS:
+                self.link.answered()
+            elif item is Report.MODES_LOST:
+                self.renew()
+            elif isinstance(item, Message):
+                self._app.echo_owed |= isinstance(item, events.Key)
+                self.process_message(item)
+        if self._give_up:
+            self._give_up.cancel()
+        if (patience := self._parser.patience) is not None:
+            self._give_up = self._loop.call_later(
+                patience, lambda: self._take(self._parser.give_up())
+            )
+
+    def _collect_answers(self) -> None:
+        """An answer that came after this would be typed into the shell."""
+        deadline = time.monotonic() + LAST_ANSWER_SECONDS
+        while self.link.owes_answers and not self._lost:
+            left = max(0.0, deadline - time.monotonic())
+            data = select.select([self._input], [], [], left)[0] and os.read(self._input, 1 << 16)
+            if not data or not left:
+                return
+            for item in self._parser.feed(data):
+                if item is Report.STATUS:
+                    self.link.answered()
