@@ -6,13 +6,13 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
+from bob_tui.diff.model import EXECUTABLE, LINK, REGULAR
+from bob_tui.diff.model import is_binary as is_binary
 from bob_tui.protocol.base import UserError
 from bob_tui.workspace.paths import Location
 
 MEGABYTE = 1024 * 1024
 MAX_FILE_BYTES = 64 * MEGABYTE
-PLAIN, EXECUTABLE, LINK = 0o100644, 0o100755, 0o120000
-_BINARY_PROBE = 8000  # as far as git looks
 
 
 class MissingFileError(UserError):
@@ -24,7 +24,7 @@ class Content:
     """A file's bytes, or a link's target, with its mode as git writes it."""
 
     data: bytes
-    mode: int = PLAIN
+    mode: int = REGULAR
 
 
 def read_bytes(location: Location) -> bytes:
@@ -62,7 +62,7 @@ def read_content(path: Path, name: str, limit: int = MAX_FILE_BYTES) -> Content 
 def git_mode(mode: int) -> int:
     if stat.S_ISLNK(mode):
         return LINK
-    return EXECUTABLE if mode & stat.S_IXUSR else PLAIN
+    return EXECUTABLE if mode & stat.S_IXUSR else REGULAR
 
 
 def digest(data: bytes) -> str:
@@ -76,10 +76,6 @@ def decode(data: bytes) -> str:
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
-
-
-def is_binary(data: bytes) -> bool:
-    return b"\0" in data[:_BINARY_PROBE]
 
 
 def count_lines(data: bytes) -> int:

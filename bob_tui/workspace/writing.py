@@ -4,6 +4,7 @@ Every file is checked and its new content put beside it before the first one is 
 a full disk or a read-only file stops the whole set.
 """
 
+import asyncio
 import contextlib
 import os
 import shutil
@@ -12,10 +13,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bob_tui.diff.model import EXECUTABLE, LINK
 from bob_tui.protocol.base import UserError, new_id
 from bob_tui.protocol.changes import FileChange
 from bob_tui.store.folders import data_folder, write_private
-from bob_tui.workspace.files import EXECUTABLE, LINK, git_mode, read_content
+from bob_tui.workspace.files import git_mode, read_content
 
 
 class StaleFileError(UserError):
@@ -72,6 +74,16 @@ def write_changes(root: Path, changes: Sequence[FileChange]) -> None:
     finally:
         for write in writes:
             _discard_scratch(write)
+
+
+async def write_changes_in_thread(root: Path, changes: Sequence[FileChange]) -> None:
+    """A cancellation waits for the writing, so that its caller finds the disk at rest."""
+    writing = asyncio.create_task(asyncio.to_thread(write_changes, root, changes))
+    try:
+        await asyncio.shield(writing)
+    except asyncio.CancelledError:
+        await asyncio.gather(writing, return_exceptions=True)
+        raise
 
 
 def _plan(root: Path, changes: Sequence[FileChange]) -> list[_Write]:

@@ -1,0 +1,127 @@
+"""A file's text as the model sees it, and splices into it that keep every other byte."""
+
+import io
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from os.path import commonprefix
+from typing import NamedTuple
+
+from bob_tui.diff.align import Run, align
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.text import well_formed
+
+BOM = "\ufeff"
+
+
+class Splice(NamedTuple):
+    """Puts `text` in place of a span of `Document.text`."""
+
+    start: int
+    end: int
+    text: str
+
+
+def plain(text: str) -> str:
+    """Text from the model, in the form of `Document.text`."""
+    return well_formed(text).replace("\r\n", "\n")
+
+
+def changed_runs(old: Sequence[str], new: Sequence[str]) -> list[Run]:
+    return align([line.encode() for line in old], [line.encode() for line in new])
+
+
+class Document:
+    """`text` has no BOM, LF for every line ending, and U+FFFD for each byte that is not UTF-8."""
+
+    def __init__(self, source: str) -> None:
+        self.bom = BOM if source.startswith(BOM) else ""
+        self._source = source.removeprefix(BOM)
+        shown = well_formed(self._source)
+        self.is_utf8 = shown == self._source
+        self.text = shown.replace("\r\n", "\n")
+        self._crlf_count = len(shown) - len(self.text)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Without their endings."""
+        return self.text.removesuffix("\n").split("\n") if self.text else []
+
+    @property
+    def unterminated(self) -> bool:
+        return self.text[-1:] not in ("", "\n")
+
+    def offset(self, line: int) -> int:
+        """Where the line with this index starts."""
+        return min(sum(map(len, self.lines[:line])) + line, len(self.text))
+
+    def line_at(self, offset: int) -> int:
+        return self.text.count("\n", 0, offset)
+
+    def spliced(self, splices: Iterable[Splice]) -> str:
+        """The new source. Splices come in order and do not overlap."""
+        pieces, position = [self.bom], 0
+        for wide in splices:
+            for splice in self._narrowed(wide):
+                self._check_encoding(splice.text)
+                start = self._source_offset(splice.start)
+                pieces += self._source[position:start], self._with_endings(splice.text, start)
+                position = self._source_offset(splice.end)
+        return "".join([*pieces, self._source[position:]])
+
+    @cached_property
+    def _all_crlf(self) -> bool:
+        return self._crlf_count == self.text.count("\n")
+
+    @cached_property
+    def _crlf_offsets(self) -> list[int]:
+        found = re.finditer("\r\n", self._source)
+        return [match.start() - earlier for earlier, match in enumerate(found)]
+
+    def _source_offset(self, offset: int) -> int:
+        return offset + bisect_left(self._crlf_offsets, offset) if self._crlf_count else offset
+
+    def _with_endings(self, text: str, start: int) -> str:
+        """New lines end as the line at `start` does, or else as the last one that has an end."""
+        if not self._crlf_count or "\n" not in text:
+            return text
+        end = self._source.find("\n", start)
+        end = self._source.rfind("\n") if end < 0 else end
+        return text.replace("\n", "\r\n") if self._source.endswith("\r", 0, end) else text
+
+    def _narrowed(self, splice: Splice) -> Iterator[Splice]:
+        """Leaves out what the splice repeats, where `text` does not tell the bytes behind it."""
+        if self.is_utf8 and (not self._crlf_count or self._all_crlf):
+            yield splice
+            return
+        old, new = _with_ends(self.text[splice.start : splice.end]), _with_ends(splice.text)
+        position, line = splice.start, 0
+        for first, last, new_first, new_last in changed_runs(old, new):
+            position += sum(map(len, old[line:first]))
+            gone, come = old[first:last], new[new_first:new_last]
+            if len(gone) != len(come):
+                gone, come = ["".join(gone)], ["".join(come)]
+            for old_text, new_text in zip(gone, come, strict=True):
+                yield _trimmed(position, old_text, new_text)
+                position += len(old_text)
+            line = last
+
+    def _check_encoding(self, text: str) -> None:
+        if not self.is_utf8 and not text.isascii():
+            foreign = next(character for character in text if not character.isascii())
+            raise UserError(
+                f"The file is not UTF-8, so writing {foreign!r} would mix two encodings. Keep new "
+                "text to ASCII and leave its other characters where they are, or convert the file "
+                "first with iconv."
+            )
+
+
+def _with_ends(text: str) -> list[str]:
+    return io.StringIO(text, newline="\n").readlines()
+
+
+def _trimmed(start: int, old: str, new: str) -> Splice:
+    head = len(commonprefix([old, new]))  # noqa: RUF071
+    tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))  # noqa: RUF071
+    return Splice(start + head, start + len(old) - tail, new[head : len(new) - tail])

@@ -1,0 +1,243 @@
+"""Finds where each block belongs. Only whitespace may differ, and similarity never decides."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
+
+from bob_tui.diff.blocks import Block
+from bob_tui.diff.document import Document, Splice, changed_runs
+from bob_tui.diff.indentation import reindented
+from bob_tui.diff.nearest import describe_miss, show_lines
+from bob_tui.protocol.base import UserError
+
+MAX_BLOCKS = 500
+_LISTED = 10
+_MISSES_EXPLAINED = 3
+_AROUND = 100
+_Key = Callable[[str], str]
+
+
+class _MisfitError(UserError):
+    """Its words follow the block's name."""
+
+
+@dataclass(frozen=True)
+class _Placed:
+    line: int
+    splices: list[Splice]
+    loose: bool = False
+
+
+@dataclass(frozen=True)
+class Applied:
+    """`lines` says where each block was found, from 1. `loose`: whitespace had to be forgiven."""
+
+    source: str
+    lines: tuple[int, ...]
+    loose: bool
+
+
+def apply_blocks(document: Document, blocks: Sequence[Block], may_quote: bool = True) -> Applied:
+    """All blocks or none. Without `may_quote`, errors hold nothing of the file."""
+    if len(blocks) > MAX_BLOCKS:
+        raise UserError(f"The diff has {len(blocks)} blocks; send at most {MAX_BLOCKS} at a time.")
+    matcher, placed, problems = _Matcher(document, may_quote), [], list[str]()
+    for number, block in enumerate(blocks, 1):
+        try:
+            placed.append(matcher.place(block))
+        except _MisfitError as error:
+            problems.append(f"{f'Block {number}' if len(blocks) > 1 else 'The block'} {error}")
+            if len(problems) == _MISSES_EXPLAINED:
+                break
+    if problems:
+        if len(blocks) > 1:
+            problems.append("Send every block again. Each must match the file as it is now.")
+        raise UserError("\n\n".join(problems))
+    splices = _in_order(placed)
+    return Applied(
+        document.spliced(splices),
+        tuple(each.line + 1 for each in placed),
+        any(each.loose for each in placed),
+    )
+
+
+def _in_order(placed: list[_Placed]) -> list[Splice]:
+    """Blocks may share lines that neither changes."""
+    numbered = [(splice, index) for index, each in enumerate(placed, 1) for splice in each.splices]
+    numbered.sort(key=lambda pair: pair[0][:2])
+    for (first, one), (second, other) in pairwise(numbered):
+        if one != other and (second.start < first.end or first[:2] == second[:2]):
+            low, high = sorted((one, other))
+            raise UserError(f"Blocks {low} and {high} change the same lines. Join them into one.")
+    return [splice for splice, _ in numbered]
+
+
+def _squeezed(line: str) -> str:
+    return " ".join(line.split())
+
+
+class _Matcher:
+    def __init__(self, document: Document, may_quote: bool) -> None:
+        self._document, self._may_quote = document, may_quote
+        self._haystacks: dict[_Key, str] = {}
+
+    def place(self, block: Block) -> _Placed:
+        if not block.search:
+            return self._insert(block)
+        unnumbered = block.without_numbers()
+        readings = [block, unnumbered] if unnumbered else [block]
+        for reading in dict.fromkeys([*readings, *map(_without_blank_edges, readings)]):
+            if reading.search and (placed := self._find(reading)):
+                return placed
+        if not self._may_quote:
+            raise _MisfitError("does not match. Read the file and copy its lines exactly.")
+        block = readings[-1]
+        telling = len("".join(block.replace).strip()) > 10
+        applied = self._line_matches(block.replace, str.rstrip) if telling else []
+        miss = describe_miss(self._document.lines, block.search, block.hint)
+        if len(applied) == 1:
+            miss += f"\nThe new lines are at line {applied[0] + 1}, so it may be applied already."
+        raise _MisfitError(f"does not match. {miss}")
+
+    def _insert(self, block: Block) -> _Placed:
+        count = len(self._document.lines)
+        if count and not (block.positioned and block.hint and block.hint <= count + 1):
+            raise _MisfitError("has no lines to search for. Quote some, or use insert_content.")
+        return self._replace_lines((block.hint or 1) - 1 if count else 0, block, block.replace)
+
+    def _find(self, block: Block) -> _Placed | None:
+        """From the strictest way of matching to the loosest; the first that matches decides."""
+        for key in (str, str.rstrip):
+            if lines := self._line_matches(block.search, key):
+                line = lines[self._choose(lines, block.hint)]
+                return self._replace_lines(line, block, block.replace)
+        # Part of one line is tried last: more often it is a whole line without its indentation.
+        several = sum(bool(line.strip()) for line in block.search) > 1
+        ways = (self._within_lines, self._at_other_depth)
+        return ways[not several](block) or ways[several](block)
+
+    def _at_other_depth(self, block: Block) -> _Placed | None:
+        if not (lines := self._line_matches(block.search, _squeezed)):
+            return None
+        line, everything = lines[self._choose(lines, block.hint)], self._document.lines
+        found = everything[line : line + len(block.search)]
+        around = everything[max(0, line - _AROUND) : line + len(found) + _AROUND]
+        new = reindented(block.replace, block.search, found, around)
+        if new is None:
+            shown = f":\n{show_lines(found, line)}" if self._may_quote else "."
+            raise _MisfitError(
+                f"matches line {line + 1} except for indentation, and where its new lines belong "
+                f"is unclear. Indent old and new lines exactly as the file does{shown}"
+            )
+        return self._replace_lines(line, block, new)
+
+    def _within_lines(self, block: Block) -> _Placed | None:
+        """The exact text, starting or ending inside a line, though never inside a word."""
+        text, wanted = self._document.text, "\n".join(block.search)
+        if block.positioned or not wanted.strip():
+            return None
+        starts = [
+            start
+            for start in _occurrences(text, wanted)
+            if _between_words(text, start) and _between_words(text, start + len(wanted))
+        ]
+        if not starts:
+            return None
+        lines = _lines_of(text, starts)
+        chosen = self._choose(lines, block.hint)
+        start = starts[chosen]
+        return _Placed(
+            lines[chosen], [Splice(start, start + len(wanted), "\n".join(block.replace))]
+        )
+
+    def _line_matches(self, wanted: Sequence[str], key: _Key) -> list[int]:
+        if not self._document.lines:
+            return []
+        if key not in self._haystacks:
+            self._haystacks[key] = "\n".join(["", *map(key, self._document.lines), ""])
+        haystack, needle = self._haystacks[key], "\n".join(["", *map(key, wanted), ""])
+        return _lines_of(haystack, list(_occurrences(haystack, needle)))
+
+    @staticmethod
+    def _choose(lines: list[int], hint: int | None) -> int:
+        """A hint settles it if one match is at least twice as near as any other."""
+        if len(lines) == 1:
+            return 0
+        if hint is not None:
+            distances = ((abs(line + 1 - hint), index) for index, line in enumerate(lines))
+            (nearest, chosen), (second, _) = sorted(distances)[:2]
+            if nearest * 2 <= second != 0:
+                return chosen
+        listed = ", ".join(str(line + 1) for line in islice(lines, _LISTED))
+        raise _MisfitError(
+            f"matches {len(lines):,} places, at lines {listed}{', …' * (len(lines) > _LISTED)}. "
+            "Quote more of the lines around it, or give the :start_line: of the one you mean."
+        )
+
+    def _replace_lines(self, line: int, block: Block, new: Sequence[str]) -> _Placed:
+        """A line that the block repeats stays as the file has it."""
+        document, quoted = self._document, block.search
+        found = document.lines[line : line + len(quoted)]
+        splices, position, passed = [], document.offset(line), 0
+        for first, last, new_first, new_last in changed_runs(quoted, block.replace):
+            start = position + sum(len(each) + 1 for each in found[passed:first])
+            position, passed = start + sum(len(each) + 1 for each in found[first:last]), last
+            text = "".join(each + "\n" for each in new[new_first:new_last])
+            splices.append(_kept_inside(document, Splice(start, position, text)))
+        if line + len(quoted) == len(document.lines) and block.final_newline is not None:
+            splices = _with_ending(document, splices, block.final_newline)
+        return _Placed(line, splices, loose=tuple(found) != quoted)
+
+
+def _kept_inside(document: Document, splice: Splice) -> Splice:
+    """Lines at the end of a file that has no final newline get none either."""
+    start, end, text = splice
+    size = len(document.text)
+    if end <= size:
+        return splice
+    return Splice(min(start, size), size, "\n" * (start > size) + text.removesuffix("\n"))
+
+
+def _with_ending(document: Document, splices: list[Splice], newline: bool) -> list[Splice]:
+    size = len(document.text)
+    if splices and splices[-1].end == size and splices[-1].text:
+        *others, last = splices
+        text = last.text if document.unterminated else last.text[:-1]
+        return [*others, last._replace(text=text + "\n" * newline)]
+    removes_end = bool(splices) and splices[-1].end == size
+    end = splices[-1].start if removes_end else size
+    has_newline = document.text.endswith("\n", 0, end)
+    if end == 0 or has_newline == newline:
+        return splices
+    return [*splices, Splice(end, end, "\n") if newline else Splice(end - 1, end, "")]
+
+
+def _without_blank_edges(block: Block) -> Block:
+    old, new, hint = list(block.search), list(block.replace), block.hint
+    for edge in (0, -1):
+        while old and not old[edge].strip():
+            old.pop(edge)
+            if new and not new[edge].strip():
+                new.pop(edge)
+            if hint and edge == 0:
+                hint += 1
+    return replace(block, search=tuple(old), replace=tuple(new), hint=hint)
+
+
+def _occurrences(text: str, wanted: str) -> Iterator[int]:
+    start = -1
+    while (start := text.find(wanted, start + 1)) >= 0:
+        yield start
+
+
+def _lines_of(text: str, offsets: list[int]) -> list[int]:
+    lines, line = [], 0
+    for previous, offset in pairwise([0, *offsets]):
+        line += text.count("\n", previous, offset)
+        lines.append(line)
+    return lines
+
+
+def _between_words(text: str, offset: int) -> bool:
+    pair = text[max(0, offset - 1) : offset + 1]
+    return len(pair) < 2 or not (pair.isascii() and pair.replace("_", "a").isalnum())

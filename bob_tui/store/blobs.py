@@ -1,0 +1,98 @@
+"""The contents that checkpoints keep, once each by SHA-256, shared by all sessions."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import time
+import zlib
+from pathlib import Path
+
+from bob_tui.store.folders import data_folder, make_private, write_private
+
+FORMAT = "v1"
+FREE_SPACE_FLOOR = 256 * 1024 * 1024
+_BLOCK = 4096
+_DAY = 86_400
+_SCRATCH_SECONDS = 3600
+
+
+class NoRoomError(Exception):
+    """Its words say why a content was not kept."""
+
+
+class Blobs:
+    """Past `capacity` bytes, what has been unused longest makes way. Blocks."""
+
+    def __init__(self, capacity: int, days: float) -> None:
+        self.folder = data_folder() / "checkpoints" / FORMAT
+        self.capacity = capacity
+        self._days = days
+        self._used: int | None = None
+
+    def put(self, data: bytes) -> str:
+        digest = hashlib.sha256(data).hexdigest()
+        path = self._path(digest)
+        with contextlib.suppress(OSError):
+            os.utime(path)
+            return digest
+        packed = zlib.compress(data, 1)
+        size = _on_disk(len(packed))
+        if size > self.capacity:
+            raise NoRoomError("checkpoint_megabytes leaves no room")
+        try:
+            if self._used is None or self._used + size > self.capacity:
+                self.prune(room=size)
+            if size > self.free_space():
+                raise NoRoomError("the disk is nearly full")
+            write_private(path, packed)
+        except OSError as error:
+            raise NoRoomError(f"the checkpoint store failed: {error.strerror}") from error
+        self._used = (self._used or 0) + size
+        return digest
+
+    def get(self, digest: str) -> bytes | None:
+        """None once it has expired, or if it is damaged."""
+        path = self._path(digest)
+        try:
+            return zlib.decompress(path.read_bytes())
+        except zlib.error:
+            path.unlink(missing_ok=True)  # so that the next `put` writes it afresh
+        except OSError:
+            pass
+        return None
+
+    def free_space(self) -> int:
+        """How much may be written before the disk reaches its floor."""
+        return shutil.disk_usage(make_private(self.folder)).free - FREE_SPACE_FLOOR
+
+    def prune(self, room: int = 0) -> None:
+        """Removes what has expired, what a crash left behind, and what is over the cap."""
+        now, kept = time.time(), []
+        for folder, _, names in os.walk(self.folder):
+            for name in names:
+                path = os.path.join(folder, name)
+                with contextlib.suppress(OSError):  # another session may be pruning too
+                    status = os.lstat(path)
+                    life = _SCRATCH_SECONDS if name.startswith(".") else self._days * _DAY
+                    if now - status.st_mtime > life:
+                        os.unlink(path)
+                    else:
+                        kept.append((status.st_mtime_ns, _on_disk(status.st_size), path))
+        self._used = sum(size for _, size, _ in kept)
+        if self._used + room <= self.capacity:
+            return
+        for _, size, path in sorted(kept):
+            # A tenth more than is needed goes, so that pruning stays rare.
+            if self._used + room <= self.capacity * 0.9:
+                break
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+            self._used -= size
+
+    def _path(self, digest: str) -> Path:
+        return self.folder / digest[:2] / digest[2:]
+
+
+def _on_disk(size: int) -> int:
+    return -(-size // _BLOCK) * _BLOCK

@@ -1,0 +1,185 @@
+"""write_file, apply_diff, insert_content and search_and_replace."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from bob_tui.diff.blocks import parse_diff
+from bob_tui.diff.document import BOM, Document, Splice, plain
+from bob_tui.diff.matching import apply_blocks
+from bob_tui.diff.nearest import describe_miss
+from bob_tui.diff.replacing import literal_splices, regex_splices
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.text import counted, well_formed
+from bob_tui.tools.base import Arguments, ArgumentsT, Context, PreparedEdit, Tool
+from bob_tui.tools.edit_target import Target
+
+_LISTED_LINES = 12
+
+
+class WriteFile(Arguments):
+    path: str
+    content: str
+    line_count: SkipJsonSchema[int | None] = None
+
+
+class ApplyDiff(Arguments):
+    path: str
+    diff: str
+
+
+class InsertContent(Arguments):
+    path: str
+    line: int = Field(ge=0)
+    content: str
+
+
+class SearchAndReplace(Arguments):
+    path: str
+    search: str
+    replace: str
+    use_regex: bool = False
+    ignore_case: bool = False
+    start_line: int | None = None
+    end_line: int | None = None
+
+
+def write_file(arguments: WriteFile, context: Context) -> PreparedEdit:
+    target = Target(arguments.path, context)
+    document = target.document(may_be_new=True)
+    if document.text:
+        text = plain(arguments.content).removeprefix(BOM)
+        source = document.spliced([Splice(0, len(document.text), text)])
+    else:
+        source = well_formed(arguments.content)
+        source = source if source.startswith(BOM) else document.bom + source
+    lines = counted(len(Document(source).lines), "line")
+    done = f"{'Rewrote' if target.exists else 'Created'} {target.name} ({lines})."
+    return target.changed_to(source, done, target.rewrite_caution(), whole=True)
+
+
+def apply_diff(arguments: ApplyDiff, context: Context) -> PreparedEdit:
+    target = Target(arguments.path, context)
+    diff = parse_diff(plain(arguments.diff).replace("\n" + BOM, "\n"))
+    if diff.creates and target.exists:
+        raise UserError(f"The diff creates {target.name}, which exists. Read it, then edit it.")
+    document = target.document(may_be_new=not any(block.search for block in diff.blocks))
+    try:
+        applied = apply_blocks(document, diff.blocks, target.may_quote)
+    except UserError as error:
+        raise UserError(f"{target.name} was not changed. {error}{target.staleness()}") from error
+    if diff.deletes:
+        if applied.source != document.bom:
+            raise UserError(f"The diff deletes {target.name}, but does not show all its lines.")
+        return target.changed_to(None, f"Deleted {target.name}.")
+    if not target.exists:
+        return target.changed_to(applied.source, f"Created {target.name}.", whole=True)
+    loose = " Whitespace differed from yours; the file's was followed." * applied.loose
+    done = f"Edited {target.name} at {_listed(applied.lines)}.{loose}{target.staleness()}"
+    by_number = any(not block.search for block in diff.blocks)
+    return target.changed_to(applied.source, done, target.numbers_caution() * by_number)
+
+
+def insert_content(arguments: InsertContent, context: Context) -> PreparedEdit:
+    target = Target(arguments.path, context)
+    document = target.document(may_be_new=arguments.line <= 1)
+    count, text = len(document.lines), plain(arguments.content)
+    line = arguments.line or count + 1
+    if not text:
+        raise UserError('content is empty. To insert a blank line, send "\\n".')
+    if line > count + 1:
+        raise UserError(f"{target.name} has {counted(count, 'line')}. Use line 0 to append.")
+    terminated = text.removesuffix("\n") + "\n"
+    text = "\n" + text if line > count and document.unterminated else terminated
+    offset, added = document.offset(line - 1), counted(terminated.count("\n"), "line")
+    done = f"Inserted {added} at line {line} of {target.name}."
+    return target.changed_to(
+        document.spliced([Splice(offset, offset, text)]),
+        done + target.staleness() if target.exists else f"Created {target.name} ({added}).",
+        target.numbers_caution() if arguments.line > 1 else "",
+        whole=not target.exists,
+    )
+
+
+def search_and_replace(arguments: SearchAndReplace, context: Context) -> PreparedEdit:
+    target = Target(arguments.path, context)
+    document, search = target.document(), plain(arguments.search).removeprefix(BOM)
+    if not search:
+        raise UserError("search is empty. To add lines, use insert_content.")
+    first, last = _line_range(arguments, len(document.lines))
+    start, end = document.offset(first - 1), document.offset(last)
+    find = regex_splices if arguments.use_regex else literal_splices
+    found = find(document.text[start:end], search, plain(arguments.replace), arguments.ignore_case)
+    ranged = bool(arguments.start_line or arguments.end_line)
+    if not found:
+        where = f"lines {first}-{last} of {target.name}" if ranged else target.name
+        hint = ""
+        if target.may_quote and not arguments.use_regex and len(search) > 10:
+            hint = " " + describe_miss(document.lines, search.strip("\n").split("\n"), first)
+        raise UserError(f"No match in {where}; nothing was changed.{hint}{target.staleness()}")
+    splices = [Splice(each.start + start, each.end + start, each.text) for each in found]
+    lines = tuple(document.line_at(each.start) + 1 for each in splices[: _LISTED_LINES + 1])
+    done = f"Replaced {counted(len(found), 'occurrence')} in {target.name}, at {_listed(lines)}."
+    return target.changed_to(
+        document.spliced(splices), done + target.staleness(), target.numbers_caution() * ranged
+    )
+
+
+def _line_range(arguments: SearchAndReplace, count: int) -> tuple[int, int]:
+    first, last = arguments.start_line or 1, min(arguments.end_line or count, count)
+    if count and not 1 <= first <= last:
+        raise UserError(
+            f"start_line and end_line must be in order, within the file's {counted(count, 'line')}."
+        )
+    return first, last
+
+
+def _listed(lines: tuple[int, ...]) -> str:
+    shown = list(dict.fromkeys(map(str, lines[:_LISTED_LINES])))
+    more = ", …" * (len(lines) > _LISTED_LINES)
+    return f"line{'s' * (len(shown) > 1)} {', '.join(shown)}{more}"
+
+
+def _in_thread(
+    prepare: Callable[[ArgumentsT, Context], PreparedEdit],
+) -> Callable[[ArgumentsT, Context], Awaitable[PreparedEdit]]:
+    return lambda arguments, context: asyncio.to_thread(prepare, arguments, context)
+
+
+TOOLS: tuple[Tool[Any], ...] = (
+    Tool(
+        "write_file",
+        "edit",
+        "Create a file, or rewrite one that you have read whole. Give all of its content.",
+        WriteFile,
+        _in_thread(write_file),
+    ),
+    Tool(
+        "apply_diff",
+        "edit",
+        "Change parts of a file. diff holds one or more blocks; all apply or none:\n"
+        "<<<<<<< SEARCH\n:start_line:12\n-------\nexact old lines\n=======\nnew lines\n"
+        ">>>>>>> REPLACE\n"
+        "Each matches the file as it was before the call. Quote just enough to be unique; "
+        ":start_line: is an optional hint. Put \\ before content that looks like a marker.",
+        ApplyDiff,
+        _in_thread(apply_diff),
+    ),
+    Tool(
+        "insert_content",
+        "edit",
+        "Insert lines before `line` (from 1); 0 appends.",
+        InsertContent,
+        _in_thread(insert_content),
+    ),
+    Tool(
+        "search_and_replace",
+        "edit",
+        "Replace every occurrence in one file. Literal, unless use_regex (\\1 names a group).",
+        SearchAndReplace,
+        _in_thread(search_and_replace),
+    ),
+)

@@ -1,0 +1,121 @@
+"""The file that an edit tool works on, and what the model knows of it."""
+
+import codecs
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from bob_tui.diff.document import Document
+from bob_tui.diff.elision import stand_in
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.changes import FileChange
+from bob_tui.store.state import TaskState
+from bob_tui.tools.base import Context, PreparedEdit, Services
+from bob_tui.workspace.files import (
+    MAX_FILE_BYTES,
+    MEGABYTE,
+    MissingFileError,
+    decode,
+    digest,
+    encode,
+    is_binary,
+    read_bytes,
+)
+
+Knowledge = Literal["unread", "stale", "partial", "whole"]
+
+
+@dataclass(frozen=True)
+class WholeEdit(PreparedEdit):
+    """The model wrote every line of the result."""
+
+
+def knowledge(task: TaskState, path: str, data: bytes | None) -> Knowledge:
+    """How much of this very content the task has been shown."""
+    if not data:
+        return "whole"
+    if not (seen := task.seen.get(path)):
+        return "unread"
+    if seen[-1].digest != digest(data):
+        return "stale"
+    reached = 0
+    for part in sorted(seen, key=lambda part: part.first):
+        if part.first <= reached + 1:
+            reached = max(reached, part.last)
+    return "whole" if reached >= seen[-1].total else "partial"
+
+
+def reads_freely(session: Services, path: str) -> bool:
+    return session.workspace.locate(path).open_to_model and not session.settings.ask_reads
+
+
+class Target:
+    """Edits start from what earlier calls of the same review have staged."""
+
+    def __init__(self, path: str, context: Context) -> None:
+        if not path.strip() or path.endswith("/"):
+            raise UserError(f"path must name a file, not {path!r}.")
+        self._context = context
+        location = context.session.workspace.resolve(path)
+        self.name = location.name
+        self._readable = reads_freely(context.session, path)
+        if staged := context.staged.get(self.name):
+            self._on_disk, self._data = staged.before, staged.after
+        else:
+            try:
+                self._on_disk = self._data = read_bytes(location)
+            except MissingFileError:
+                self._on_disk = self._data = None
+        self.exists = self._data is not None
+
+    @cached_property
+    def _knowledge(self) -> Knowledge:
+        return knowledge(self._context.task, self.name, self._on_disk)
+
+    @property
+    def may_quote(self) -> bool:
+        """An error goes to the model unasked, so it may hold only what a read could give."""
+        return self._readable or self._knowledge == "whole"
+
+    def document(self, may_be_new: bool = False) -> Document:
+        data = self._data or b""
+        if not self.exists and not may_be_new:
+            raise UserError(f"{self.name} does not exist. Check the path, or use write_file.")
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise UserError(
+                f"{self.name} is UTF-16, so an edit in UTF-8 would mix two encodings. "
+                "Convert it with iconv first, and back afterwards."
+            )
+        if is_binary(data):
+            raise UserError(f"{self.name} is a binary file. Use a command to change it.")
+        return Document(decode(data))
+
+    def staleness(self) -> str:
+        changed = self._knowledge == "stale"
+        return "\nThe file has changed since you last read it." if changed else ""
+
+    def rewrite_caution(self) -> str:
+        fault = {
+            "unread": "has not been read",
+            "partial": "has been read only in part",
+            "stale": "has changed since it was read",
+        }.get(self._knowledge)
+        return f"This rewrites {self.name}, which {fault}." if fault else ""
+
+    def numbers_caution(self) -> str:
+        if self._knowledge != "stale":
+            return ""
+        return f"This goes by line numbers, and {self.name} has changed since it was read."
+
+    def changed_to(
+        self, source: str | None, done: str, caution: str = "", whole: bool = False
+    ) -> PreparedEdit:
+        after = None if source is None else encode(source)
+        if after == self._data:
+            raise UserError(f"No change: {self.name} would be exactly as it is now.")
+        if len(after or b"") > MAX_FILE_BYTES:
+            raise UserError(f"{self.name} would be over {MAX_FILE_BYTES // MEGABYTE} MB.")
+        if source and (comment := stand_in(decode(self._data or b""), source)):
+            caution = f"{caution} In {self.name}, a comment seems to replace real code: {comment}"
+        kind = WholeEdit if whole else PreparedEdit
+        return kind(FileChange(self.name, self._on_disk, after), done, caution.strip())

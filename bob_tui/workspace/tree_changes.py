@@ -1,0 +1,180 @@
+"""Tells which files under a folder have changed since the last look, from their status alone.
+
+Every file of a watched folder is watched, ignored or not. Ignored folders are not entered.
+"""
+
+import operator
+import os
+import stat
+import threading
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+MAX_FILES = 200_000
+_NEVER_ENTERED = (".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".venv")
+_GENERATED_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
+_SECOND = 1_000_000_000
+_identity = operator.attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
+
+
+class TooManyFilesError(Exception):
+    pass
+
+
+class Change(NamedTuple):
+    """`path` is absolute. A `size` of None means that the file is gone.
+
+    Unless it is `certain`, the status is the same but was too fresh to be trusted.
+    """
+
+    path: str
+    existed: bool
+    ignored: bool
+    size: int | None = None
+    mode: int = 0
+    changed_ns: int = 0
+    certain: bool = True
+
+
+@dataclass(slots=True)
+class _Folder:
+    """`subfolders` holds those that are not entered too, so that they never pass for new."""
+
+    signature: int = 0
+    files: dict[str, int] = field(default_factory=dict)
+    subfolders: set[str] = field(default_factory=set)
+
+
+class TreeChanges:
+    """The first look reports every file as new. A folder that went unwatched ends in `/`."""
+
+    def __init__(self, root: Path, excluded: Collection[Path], stop: threading.Event) -> None:
+        self.count = 0
+        self._root, self._excluded, self._stop = str(root), set(map(str, excluded)), stop
+        self._in_git = any((folder / ".git").exists() for folder in (root, *root.parents))
+        self._folders: dict[str, _Folder] = {}
+        self._ignored: set[str] = set()
+
+    def look(self) -> list[Change]:
+        changes: list[Change] = []
+        if not self._folders:
+            self._enter(self._root, self._unignored(self._root), changes)
+            return changes
+        for path, folder in list(self._folders.items()):  # parents come before their children
+            if self._folders.get(path) is folder and not _is_unchanged(path, folder):
+                for new in self._relist(path, folder, None, changes):
+                    self._enter(new, self._unignored(new), changes)
+        return changes
+
+    def _enter(self, top: str, unignored: set[str], changes: list[Change]) -> None:
+        waiting = [top]
+        while waiting and not self._stop.is_set():
+            path = waiting.pop()
+            generated = any(os.path.exists(f"{path}/{mark}") for mark in _GENERATED_MARKS)
+            readable = os.access(path, os.R_OK | os.X_OK)
+            if path == self._root or (readable and not generated and path not in self._excluded):
+                folder = self._folders[path] = _Folder()
+                waiting += self._relist(path, folder, unignored, changes)
+
+    def _relist(
+        self, path: str, folder: _Folder, unignored: set[str] | None, changes: list[Change]
+    ) -> list[str]:
+        """Brings one folder up to date, and gives its new subfolders that are to be watched."""
+        try:
+            signature, files, subfolders = _list(path)
+        except OSError:
+            return []  # unreadable for now, which is not the same as empty
+        new_folders = subfolders - folder.subfolders
+        if unignored is None:
+            has_news = new_folders or files.keys() - folder.files.keys()
+            unignored = self._unignored(path, depth=1) if has_news else set()
+        for gone in folder.files.keys() - files.keys():
+            self._lose_file(gone, changes)
+        for gone in folder.subfolders - subfolders:
+            self._lose_folder(gone, changes)
+        known, folder.files = folder.files, {}
+        for file, status in files.items():
+            old, new = known.get(file), hash(_identity(status))
+            folder.files[file] = _distrusted_if_fresh(status)
+            if old is None:
+                self.count += 1
+                if file not in unignored:
+                    self._ignored.add(file)
+            if old != new:
+                details = status.st_size, status.st_mode, status.st_ctime_ns, old != ~new
+                changes.append(Change(file, old is not None, file in self._ignored, *details))
+        folder.signature, folder.subfolders = signature, subfolders
+        if self.count > MAX_FILES:
+            raise TooManyFilesError
+        return [new for new in new_folders if new in unignored]
+
+    def _lose_file(self, path: str, changes: list[Change]) -> None:
+        changes.append(Change(path, True, path in self._ignored))
+        self._ignored.discard(path)
+        self.count -= 1
+
+    def _lose_folder(self, top: str, changes: list[Change]) -> None:
+        waiting = [top]
+        while waiting:
+            if folder := self._folders.pop(path := waiting.pop(), None):
+                waiting += folder.subfolders
+                for file in folder.files:
+                    self._lose_file(file, changes)
+            elif not path.endswith("/__pycache__"):
+                changes.append(Change(path + "/", True, True))
+
+    def _unignored(self, folder: str, depth: int | None = None) -> set[str]:
+        import rignore
+
+        # Inside a repository, `require_git` keeps out the ignore files of folders above it.
+        walk = rignore.walk(
+            Path(folder),
+            ignore_hidden=False,
+            read_ignore_files=False,
+            require_git=self._in_git,
+            additional_ignores=list(_NEVER_ENTERED),
+            max_depth=depth,
+        )
+        found = set(map(str, islice(walk, 2 * MAX_FILES)))
+        if len(found) == 2 * MAX_FILES:
+            raise TooManyFilesError
+        return found
+
+
+def _is_unchanged(path: str, folder: _Folder) -> bool:
+    """Runs twice for each command over every file, so the loop is left to C."""
+    try:
+        now = list(map(hash, map(_identity, map(os.lstat, (path, *folder.files)))))
+    except OSError:
+        return False
+    return now == [folder.signature, *folder.files.values()]
+
+
+def _list(path: str) -> tuple[int, dict[str, os.stat_result], set[str]]:
+    files, subfolders = {}, set()
+    try:
+        signature = _distrusted_if_fresh(os.lstat(path))
+        entries = list(os.scandir(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return 0, {}, set()
+    for entry in entries:
+        try:
+            status = entry.stat(follow_symlinks=False)
+        except FileNotFoundError:
+            continue
+        if stat.S_ISDIR(status.st_mode):
+            subfolders.add(entry.path)
+        elif entry.name != ".git" and (stat.S_ISREG(status.st_mode) or entry.is_symlink()):
+            files[entry.path] = status
+    return signature, files, subfolders
+
+
+def _distrusted_if_fresh(status: os.stat_result) -> int:
+    """A file can change again within the tick of its clock, so a fresh signature is inverted."""
+    tick = _SECOND // 40 if status.st_ctime_ns % _SECOND else 2 * _SECOND
+    signature = hash(_identity(status))
+    return ~signature if abs(time.time_ns() - status.st_ctime_ns) < tick else signature
