@@ -1,0 +1,34 @@
+"""A job's terminal as the user sees it."""
+
+from collections.abc import Callable
+
+from bob_tui.protocol.terminal import TerminalFrame
+from bob_tui.terminal.emulator.camera import Camera
+from bob_tui.terminal.emulator.core import Emulator
+from bob_tui.terminal.emulator.keyboard import Keyboard
+from bob_tui.terminal.emulator.viewport import Viewport
+from bob_tui.terminal.process import Size
+
+
+class Display:
+    def __init__(self, size: Size, on_reply: Callable[[bytes], None]) -> None:
+        self.emulator = Emulator(*size, on_reply)
+        self.viewport = Viewport(self.emulator)
+        self.keyboard = Keyboard(self.emulator)
+        self._camera: Camera | None = None
+
+    def forget_frames(self) -> None:
+        """The next frame will hold every row."""
+        self._camera = None
+
+    def frame(self, job: str) -> TerminalFrame:
+        self._camera = self._camera or Camera(self.emulator)
+        return TerminalFrame(
+            job,
+            self.emulator.rows,
+            self._camera.changed_rows(),
+            self._camera.cursor(),
+            self.viewport.below,
+            self.keyboard.takes_mouse,
+            self.viewport.selection() is not None,
+        )

@@ -1,0 +1,223 @@
+"""One command on its own terminal."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import re
+import signal
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bob_tui.protocol.terminal import JobInfo
+from bob_tui.terminal.environment import Origin
+from bob_tui.terminal.process import Process, Size
+from bob_tui.terminal.rendering import BinaryFilter, as_plain
+from bob_tui.terminal.transcript import Transcript
+
+if TYPE_CHECKING:
+    from bob_tui.terminal.display import Display
+
+BACKLOG_BYTES = 2**20
+QUIET_SECONDS = 0.3
+LONGEST_CHECK_SECONDS = 2.0
+_PROMPT = re.compile(r"(?:[:?>] ?|[\])$#] )\Z")
+
+
+class Job:
+    """`on_change` is called when `info` may differ, and `on_draw` when the display may."""
+
+    def __init__(
+        self,
+        id: str,
+        command: str,
+        origin: Origin,
+        size: Size,
+        output_file: Path,
+        on_change: Callable[[], None],
+        on_draw: Callable[[Job], None],
+    ) -> None:
+        self.id, self.command, self.origin = id, command, origin
+        self.background = False
+        self.entered = False
+        self.waiting = False
+        self.stopped = ""
+        self.process = Process(size, self._take_output, self._process_changed)
+        # Nothing of the user's own shell is recorded.
+        self.transcript = None if origin == "shell" else Transcript(size, output_file)
+        self._on_change, self._on_draw = on_change, on_draw
+        self._binary = BinaryFilter()
+        self._display: Display | None = None
+        self._backlog = bytearray()
+        self._changed = asyncio.Event()
+        self.active_at = time.monotonic()
+        self._check: asyncio.TimerHandle | None = None
+
+    @property
+    def alive(self) -> bool:
+        return not self.process.gone
+
+    @property
+    def exited(self) -> bool:
+        """The command has ended, though what it started may live on."""
+        return self.process.gone or self.process.exit_code is not None
+
+    @property
+    def ending(self) -> str:
+        code = self.process.exit_code
+        if self.stopped or self.process.failure:
+            return self.stopped or "could not start"
+        if code is not None and code >= 0:
+            return f"exit code {code}"
+        return f"killed by {_signal_name(-code)}" if code else "killed"
+
+    @property
+    def info(self) -> JobInfo:
+        ending = "" if self.alive else self.ending
+        failed = not self.alive and self.process.exit_code != 0
+        return JobInfo(self.id, self.command, self.background, self.waiting, ending, failed)
+
+    @property
+    def display(self) -> Display:
+        """Made when first needed: plain output that nobody watches needs no emulator."""
+        if not self._display:
+            from bob_tui.terminal.display import Display
+
+            self._display = Display(self.process.size, self.process.answer)
+            self._display.emulator.feed(bytes(self._backlog))
+            self._backlog.clear()
+        return self._display
+
+    def drop_display(self) -> None:
+        self._display = None
+        self._backlog.clear()
+
+    async def until(self, condition: Callable[[], bool], seconds: float | None = None) -> bool:
+        """Waits for a condition on this job's state, and says whether it came in time."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not condition():
+                    await self._changed.wait()
+        return condition()
+
+    async def until_unattended(self, condition: Callable[[], bool], seconds: float) -> bool:
+        """`until`, with a clock that stands still while the user is in the job."""
+        while True:
+            await self.until(lambda: condition() or not self.entered)
+            started = time.monotonic()
+            if not await self.until(lambda: condition() or self.entered, seconds) or condition():
+                return condition()
+            seconds -= time.monotonic() - started
+
+    async def stop(self, reason: str = "stopped") -> None:
+        """Returns once the whole tree has ended."""
+        if self.alive and not self.stopped:
+            self.stopped = reason
+            self.process.stop()
+        await self.until(lambda: not self.alive)
+
+    def send_to_background(self) -> None:
+        self.background = True
+        self._announce()
+
+    def set_entered(self, entered: bool) -> None:
+        self.entered = entered
+        self._announce()
+
+    def resize(self, size: Size) -> None:
+        if size == self.process.size:
+            return
+        self.process.drain()
+        self.display.emulator.resize(*size)
+        if self.transcript:
+            self.transcript.renderer.resize(size)
+        self.process.resize(size)
+
+    def send(self, data: bytes) -> None:
+        """Input that may be recorded, unlike the user's."""
+        if self.alive:
+            self.process.write(data)
+            self._note_activity()
+
+    def type(self, data: bytes) -> None:
+        """The user's keys."""
+        if not data or not self.alive:
+            return
+        if self.transcript:
+            self.process.drain()
+            full_screen = self.display.emulator.full_screen
+            self.transcript.privacy.typed(data, self.process.input_mode(), full_screen)
+        self.send(data)
+
+    def _take_output(self, data: bytes) -> None:
+        if self.transcript:
+            data = self._binary.filter(data)
+        if self._display or (b"\x1b" in data and as_plain(data) is None):
+            self.display.emulator.feed(data)
+        else:
+            self._backlog += data
+            if len(self._backlog) > 2 * BACKLOG_BYTES:
+                del self._backlog[:-BACKLOG_BYTES]
+        if self.transcript:
+            full_screen = bool(self._display and self._display.emulator.full_screen)
+            self.transcript.renderer.feed(self.transcript.privacy.filter(data, full_screen))
+        self._note_activity()
+        self._on_draw(self)
+
+    def _process_changed(self) -> None:
+        if not self.alive:
+            self.waiting = False
+            if self._check:
+                self._check.cancel()
+            if self.transcript:
+                self.transcript.finish()
+        else:
+            if self.stopped:  # asked for before there was a warden to tell
+                self.process.stop()
+            self._note_activity()
+        self._announce()
+
+    def _announce(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+        self._on_change()
+
+    def _note_activity(self) -> None:
+        self.active_at = time.monotonic()
+        if self.waiting:
+            self.waiting = False
+            self._announce()
+        loop = asyncio.get_running_loop()
+        if self.transcript and (
+            not self._check or self._check.when() > loop.time() + QUIET_SECONDS
+        ):
+            self._check_in(QUIET_SECONDS)
+
+    def _check_in(self, seconds: float) -> None:
+        if self._check:
+            self._check.cancel()
+        self._check = asyncio.get_running_loop().call_later(seconds, self._check_waiting)
+
+    def _check_waiting(self) -> None:
+        self._check = None
+        quiet = time.monotonic() - self.active_at
+        if quiet < QUIET_SECONDS:
+            self._check_in(QUIET_SECONDS - quiet)
+        elif self._seems_to_wait():
+            self.waiting = True
+            self._announce()
+        elif not self.background or quiet < 5 * LONGEST_CHECK_SECONDS:
+            self._check_in(min(quiet, LONGEST_CHECK_SECONDS))
+
+    def _seems_to_wait(self) -> bool:
+        if self.exited or self.stopped or not self.transcript:
+            return False
+        if self.process.is_reading() or self.process.input_mode() != "lines":
+            return True
+        return bool(_PROMPT.search(self.transcript.renderer.open_text()[-2:]))
+
+
+def _signal_name(number: int) -> str:
+    return signal.Signals(number).name if number in iter(signal.Signals) else f"signal {number}"

@@ -1,0 +1,170 @@
+"""A session's commands, its background jobs and the user's shell."""
+
+import asyncio
+import importlib
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from bob_tui.protocol.base import Event, UserError, new_id
+from bob_tui.protocol.terminal import SHELL, JobList, WatchTerminal
+from bob_tui.protocol.text import one_line
+from bob_tui.terminal.environment import Origin, terminal_environment
+from bob_tui.terminal.job import Job
+from bob_tui.terminal.process import Spawner
+from bob_tui.terminal.transcript import TAIL_CHARACTERS
+from bob_tui.terminal.viewer import Viewer
+
+MAX_LIVE = 32
+MAX_COMMAND_BYTES = 128_000  # Linux passes no longer argument
+KEPT_SCREENS = 5
+KEPT_BACKGROUND_RESULTS = 64
+
+
+class Jobs:
+    """`on_change` is called when the list of jobs, and so perhaps `busy`, has changed."""
+
+    def __init__(
+        self, folder: Path, root: Path, environment: dict[str, str], emit: Callable[[Event], None]
+    ) -> None:
+        self.on_change: Callable[[], None] = lambda: None
+        self.viewer = Viewer(emit)
+        self._folder, self._root, self._environment, self._emit = folder, root, environment, emit
+        self._spawner = Spawner()
+        self._jobs: dict[str, Job] = {}
+        self._unlisted: dict[str, Job] = {}
+        self._runs: set[asyncio.Task[None]] = set()
+        self._count = 0
+        self._queue = asyncio.Lock()
+        self._wanted: WatchTerminal | None = None
+        self._listed = JobList()
+        self._emulator_loading: asyncio.Future[object] | None = None
+
+    @property
+    def live(self) -> list[Job]:
+        """Without the user's shell."""
+        return [job for job in self._jobs.values() if job.alive and job.id != SHELL]
+
+    @property
+    def busy(self) -> bool:
+        """Whether ending the session would end work. A shell at its prompt is none."""
+        shell = self._jobs.get(SHELL)
+        return bool(self.live) or bool(shell and shell.alive and shell.process.has_children())
+
+    def describe_live(self) -> str:
+        return "\n".join(f"job {job.id}: {one_line(job.command)[:200]}" for job in self.live)
+
+    def recent_text(self) -> str:
+        """The end of the terminal that the user last had in view."""
+        job = self._jobs.get(self.viewer.last_watched)
+        job = job or next(reversed(self._jobs.values()), None)
+        if not job:
+            return ""
+        if job.transcript:
+            return f"$ {job.command}\n{job.transcript.recent()}".rstrip()
+        return job.display.emulator.text()[-TAIL_CHARACTERS:]
+
+    def find(self, id: str) -> Job | None:
+        return self._jobs.get(id) or self._unlisted.get(id)
+
+    def warm_up(self, watched: bool) -> None:
+        """Starts what a command will need, while the user is still deciding."""
+        self._spawner.start()
+        if watched:
+            self._load_emulator()
+
+    async def emulator_loaded(self) -> None:
+        """Waiters go on in the order in which they came."""
+        async with self._queue:
+            await asyncio.shield(self._load_emulator())
+
+    def _load_emulator(self) -> asyncio.Future[object]:
+        self._emulator_loading = self._emulator_loading or asyncio.ensure_future(
+            asyncio.to_thread(importlib.import_module, "bob_tui.terminal.display")
+        )
+        return self._emulator_loading
+
+    def start(self, command: str, folder: Path, origin: Origin, background: bool = False) -> Job:
+        check_command(command)
+        if len(self.live) >= MAX_LIVE:
+            raise UserError(f"{MAX_LIVE} jobs are running, which is the limit. Stop one first.")
+        argv = [self._bash(), "-c", command]
+        self._count += 1
+        return self._launch(str(self._count), command, argv, folder, origin, background)
+
+    def open_shell(self) -> None:
+        if (shell := self._jobs.get(SHELL)) and shell.alive:
+            return
+        self._jobs.pop(SHELL, None)
+        program = shutil.which(self._environment.get("SHELL", "")) or self._bash()
+        self._launch(SHELL, Path(program).name, [program, "-i"], self._root, "shell", True)
+
+    async def watch(self, request: WatchTerminal) -> None:
+        self._wanted = request
+        if request.job:
+            await self.emulator_loaded()
+        if self._wanted is request:
+            self.viewer.watch(self._jobs.get(request.job), request)
+
+    def unwatch(self) -> None:
+        """The front end has gone."""
+        self._wanted = None
+        self.viewer.leave()
+
+    async def close(self) -> None:
+        self.unwatch()
+        await asyncio.gather(*(job.stop() for job in self._jobs.values()))
+        self._spawner.close()
+
+    def _bash(self) -> str:
+        bash = shutil.which("bash", path=self._environment.get("PATH")) or shutil.which("/bin/bash")
+        if not bash:
+            raise UserError("Commands run in bash, which is not installed.")
+        return bash
+
+    def _launch(
+        self, id: str, command: str, argv: list[str], folder: Path, origin: Origin, background: bool
+    ) -> Job:
+        size = self.viewer.size_for(fits_pane=origin == "shell")
+        output_file = self._folder / f"{new_id()}.txt"
+        job = Job(id, command, origin, size, output_file, self._publish, self.viewer.touched)
+        job.background = background
+        self._jobs[id] = job
+        environment = terminal_environment(self._environment, origin) | {"PWD": str(folder)}
+        # What the user sends out of their own shell's session, such as a tmux server, is theirs.
+        adopt = origin != "shell"
+        run = asyncio.create_task(job.process.run(self._spawner, argv, folder, environment, adopt))
+        self._runs.add(run)
+        run.add_done_callback(self._runs.discard)
+        self._publish()
+        return job
+
+    def _publish(self) -> None:
+        self._retire_old_jobs()
+        listed = JobList(tuple(job.info for job in self._jobs.values()))
+        if listed != self._listed:
+            self._listed = listed
+            self._emit(listed)
+            self.on_change()
+
+    def _retire_old_jobs(self) -> None:
+        """The model may ask for a background job's result long after its screen has gone."""
+        ended = [job for job in self._jobs.values() if not job.alive and job is not self.viewer.job]
+        for job in sorted(ended, key=lambda job: job.active_at)[:-KEPT_SCREENS]:
+            del self._jobs[job.id]
+            job.drop_display()
+            if job.background and job.transcript:
+                self._unlisted[job.id] = job
+        for id in list(self._unlisted)[:-KEPT_BACKGROUND_RESULTS]:
+            del self._unlisted[id]
+
+
+def check_command(command: str) -> None:
+    if not command.strip():
+        raise UserError("The command is empty.")
+    if "\0" in command:
+        raise UserError("The command holds a NUL character, which no program can be given.")
+    if len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
+        raise UserError(
+            f"The command is longer than {MAX_COMMAND_BYTES:,} bytes. Write it to a file and run that."
+        )

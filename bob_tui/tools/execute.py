@@ -1,0 +1,200 @@
+"""Running commands, and looking after those that go on in the background."""
+
+import asyncio
+import os
+from functools import partial
+from pathlib import Path
+
+from pydantic import Field
+
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.conversation import Result, ResultStatus
+from bob_tui.protocol.proposals import Accept, Command, Harmless, JobInput
+from bob_tui.terminal.job import Job
+from bob_tui.terminal.jobs import check_command
+from bob_tui.tools.base import Arguments, Context, Interrupted, Prepared, Services, Tool
+
+# Time for a child to finish what the shell handed it, as in `make > >(tee log)`.
+DRAIN_SECONDS = 0.2
+# Time for a background command to fail at once, or to say where it listens.
+LAUNCH_SECONDS = 0.5
+# Time for a job to answer input, and for a headless command to prove that it is stuck.
+ANSWER_SECONDS = 2.0
+MAX_SECONDS = 86_400
+
+
+class ExecuteCommand(Arguments):
+    command: str
+    cwd: str = "."
+    timeout_seconds: float = Field(300, gt=0, le=MAX_SECONDS)
+    background: bool = False
+
+
+class ManageJob(Arguments):
+    job_id: str = Field(coerce_numbers_to_str=True)
+    input: str = Field("", description="Keys to type; \\n is Enter")
+    wait_seconds: float = Field(0, ge=0, le=MAX_SECONDS, description="Or until it ends")
+    stop: bool = False
+
+
+async def prepare_command(arguments: ExecuteCommand, context: Context) -> Prepared:
+    session = context.session
+    check_command(arguments.command)
+    folder = session.workspace.resolve(arguments.cwd or ".")
+    if not os.path.isdir(folder.real):
+        raise UserError(f"cwd {arguments.cwd!r} is not a folder. It starts at the workspace root.")
+    session.jobs.warm_up(watched=not session.launch.headless)
+    proposal = Command(arguments.command, folder.name, arguments.background)
+    return Prepared(proposal, partial(_run_command, session, arguments, folder.real))
+
+
+async def _run_command(
+    session: Services, arguments: ExecuteCommand, folder: Path, approval: Accept
+) -> Result:
+    command = arguments.command if approval.command is None else approval.command
+    job = session.jobs.start(command, folder, "agent", arguments.background)
+    if not arguments.background:
+        return await _follow(job, arguments.timeout_seconds, unattended=session.launch.headless)
+    try:
+        await job.until(lambda: job.process.started or not job.alive)
+        await job.until(lambda: job.waiting or not job.alive, LAUNCH_SECONDS)
+    except asyncio.CancelledError:
+        await job.stop()
+        raise Interrupted(_report(job, status="interrupted")) from None
+    return _report(job)
+
+
+async def run_user_command(session: Services, command: str) -> str:
+    """Runs the user's `!command` with no time limit, and gives what the model is to know."""
+    session.jobs.warm_up(watched=not session.launch.headless)
+    job = session.jobs.start(command, session.workspace.root, "user")
+    try:
+        result = await _follow(job, MAX_SECONDS, unattended=False)
+    except Interrupted as interrupted:
+        result = interrupted.result
+    return f"The user ran: {command}\n{result.text}"
+
+
+async def _follow(job: Job, seconds: float, unattended: bool) -> Result:
+    """Waits for a foreground command."""
+
+    def released() -> bool:
+        return job.exited or job.background
+
+    try:
+        stuck = asyncio.create_task(_hand_back_when_stuck(job)) if unattended else None
+        try:
+            in_time = await job.until_unattended(released, seconds)
+        finally:
+            if stuck:
+                stuck.cancel()
+        if not in_time:
+            return await _time_out(job, seconds)
+        if job.exited:
+            await job.until(lambda: not job.alive, None if job.stopped else DRAIN_SECONDS)
+    except asyncio.CancelledError:
+        await job.stop()
+        raise Interrupted(_report(job, status="interrupted")) from None
+    if job.alive and not job.exited and not unattended:
+        return _report(job, note="The user sent it to the background.")
+    if job.alive:
+        job.send_to_background()
+    return _report(job, status="interrupted" if job.stopped else None)
+
+
+async def _hand_back_when_stuck(job: Job) -> None:
+    """With nobody to type, only the model can answer a prompt."""
+    while await job.until(lambda: job.waiting):
+        if not await job.until(lambda: not job.waiting, ANSWER_SECONDS):
+            if job.process.is_reading() or job.process.input_mode() == "secret":
+                return job.send_to_background()
+    return None
+
+
+async def _time_out(job: Job, seconds: float) -> Result:
+    advice = "Raise timeout_seconds, or set background."
+    if job.waiting:
+        advice = (
+            "It seemed to wait for input. Avoid the prompt, or set background and type into it."
+        )
+    screen = job.transcript.screen() if job.transcript else ""
+    await job.stop(f"timed out after {seconds:g} s")
+    return _report(job, note=advice, screen=screen)
+
+
+async def prepare_job(arguments: ManageJob, context: Context) -> Prepared:
+    jobs = context.session.jobs
+    job = jobs.find(arguments.job_id.removeprefix("job").strip())
+    if not job or job.origin == "shell":
+        running = f"These run:\n{jobs.describe_live()}" if jobs.live else "None is running."
+        raise UserError(f"There is no job {arguments.job_id!r}. {running}")
+    if arguments.input and not job.alive:
+        raise UserError(
+            f"Job {job.id} has ended ({job.ending}). Leave out input to read its output."
+        )
+    proposal = JobInput(job.id, job.command, arguments.input) if arguments.input else Harmless()
+    return Prepared(proposal, partial(_manage, job, arguments))
+
+
+async def _manage(job: Job, arguments: ManageJob, approval: Accept) -> Result:
+    text = arguments.input if approval.command is None else approval.command
+    if text:
+        job.send(text.replace("\r\n", "\n").replace("\n", "\r").encode(errors="replace"))
+    seconds = arguments.wait_seconds or (ANSWER_SECONDS if text else 0)
+    # A job that waits for keys all along, such as a test watcher, may still have more to say.
+    asked_at = job.active_at if job.waiting else 0.0
+    try:
+        await job.until(
+            lambda: not job.alive or (job.waiting and job.active_at > asked_at), seconds
+        )
+        if arguments.stop:
+            await job.stop()
+    except asyncio.CancelledError:
+        raise Interrupted(_report(job, status="interrupted")) from None
+    return _report(job, status="ok", empty="No new output.")
+
+
+def _report(
+    job: Job,
+    status: ResultStatus | None = None,
+    note: str = "",
+    screen: str = "",
+    empty: str = "No output.",
+) -> Result:
+    """The outcome comes last, where the eye is after the output."""
+    if job.process.failure:
+        raise UserError(f"The command could not start: {job.process.failure}")
+    assert job.transcript
+    output = job.transcript.take()
+    if not job.alive:
+        summary, outcome = job.ending, f"{job.ending[0].upper()}{job.ending[1:]}."
+    elif job.exited:
+        summary = f"{job.ending}, job {job.id} left running"
+        outcome = f"Exit code {job.process.exit_code}. What it started runs on as job {job.id}."
+    else:
+        summary = f"job {job.id} running"
+        outcome = f"Running as job {job.id}" + (
+            ", and seems to wait for input." * job.waiting or "."
+        )
+    failed = job.exited and (job.process.exit_code != 0 or bool(job.stopped))
+    parts = (output or ("" if screen else empty), screen, f"{outcome} {note}".strip())
+    return Result("\n".join(filter(None, parts)), status or ("error" if failed else "ok"), summary)
+
+
+TOOLS = (
+    Tool(
+        "execute_command",
+        "execute",
+        "Run bash on a terminal that the user can type into. Each call starts afresh in cwd. "
+        "Set background for servers and watchers.",
+        ExecuteCommand,
+        prepare_command,
+    ),
+    Tool(
+        "manage_job",
+        "execute",
+        "Read a background job's new output, type into it or stop it.",
+        ManageJob,
+        prepare_job,
+    ),
+)
