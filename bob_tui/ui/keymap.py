@@ -1,8 +1,11 @@
 """A table of actions, which feeds bindings, the footer, help and the manual."""
 
+import importlib
 from dataclasses import dataclass
+from pathlib import Path
 
 from textual.binding import Binding, BindingType
+from textual.keys import key_to_character
 
 
 @dataclass(frozen=True)
@@ -37,3 +40,46 @@ class Keymap:
             )
             for action in self.actions
         ]
+
+
+_LABELS = {
+    "escape": "esc",
+    "tab": "tab",
+    "enter": "enter",
+    "shift+tab": "⇧tab",
+    "shift+enter": "⇧enter",
+    "shift+\r": "⇧enter",
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+    "pageup": "pgup",
+    "pagedown": "pgdn",
+    "space": "space",
+    "backspace": "bksp",
+    "delete": "del",
+}
+
+
+def key_label(key: str) -> str:
+    """A key as the footer shows it: `^r`, `⇧tab`, `?`."""
+    if key in _LABELS:
+        return _LABELS[key]
+    if key.startswith("ctrl+"):
+        rest = key_label(key.removeprefix("ctrl+"))
+        return f"^{rest}" if len(rest) == 1 else f"ctrl+{rest}"
+    modifier, plus, rest = key.partition("+")
+    if plus and rest:
+        return f"{modifier}+{key_label(rest)}"
+    return key_to_character(key) or key
+
+
+def all_keymaps() -> list[Keymap]:
+    """Those of every module named `keys` in this package, the workbench's first."""
+    package = Path(__file__).parent
+    found: list[Keymap] = []
+    for path in [package / "keys.py", *sorted(package.glob("*/keys.py"))]:
+        parts = path.relative_to(package).with_suffix("").parts
+        names = vars(importlib.import_module(".".join((__package__, *parts))))
+        found += names.get("KEYMAPS") or [names["KEYMAP"]]
+    return found

@@ -1,0 +1,196 @@
+"""What the workbench and the stand-alone review share: theme, key handling, help and messages."""
+
+import asyncio
+import os
+import time
+from typing import TypeVar
+
+from textual import events
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+from textual.theme import Theme
+
+from bob_tui.protocol.conversation import Level
+from bob_tui.protocol.text import visible
+from bob_tui.settings.file import SettingsError
+from bob_tui.ui.display.app import DisplayApp
+from bob_tui.ui.hangul import latin
+from bob_tui.ui.keys import APP
+from bob_tui.ui.preferences import Preferences, read_preferences
+from bob_tui.ui.text.box import TextBox
+from bob_tui.ui.theme import Palette
+from bob_tui.ui.theme_files import DEFAULT_THEME, TERMINAL_THEME, load_built_in, load_theme
+
+LONGEST_MESSAGE = 600
+_Result = TypeVar("_Result")
+_T = TypeVar("_T")
+
+
+class BaseApp(DisplayApp[_Result], inherit_bindings=False):
+    BINDINGS = APP.bindings()
+    ENABLE_COMMAND_PALETTE = False
+    ESCAPE_TO_MINIMIZE = False
+    CSS = """
+    ToastRack { dock: top; align: right top; margin: 1 0 0 0; overflow: hidden; }
+    Toast { width: auto; max-width: 80%; margin: 0 1 0 0; padding: 0 1; background: $surface; }
+    Toast.-information { border: round $primary; }
+    Toast.-warning { border: round $warning; }
+    Toast.-error { border: round $error; }
+    """
+
+    def __init__(self) -> None:
+        if not os.environ.get("NO_COLOR"):
+            os.environ.pop("NO_COLOR", None)  # empty means unset, which Textual does not know
+        self.last_key_at = 0.0
+        self._problems: list[str] = []
+        self._take_palette(self._read_preferences(""))
+        super().__init__()
+        self.animation_level = "none"
+        self._disable_tooltips = True
+        self._keymap = self._normalize_keymap(self.preferences.keys)
+        self._watch_theme(self.theme)
+
+    @property
+    def current_theme(self) -> Theme:
+        return self._textual_theme
+
+    def _watch_theme(self, theme_name: str) -> None:
+        """Textual calls this on start-up too, and would parse every style sheet again."""
+        self._refresh_truecolor_filter(self.palette.terminal_theme())
+
+    def set_palette(self, palette: Palette) -> None:
+        self._take_palette(palette)
+        super()._watch_theme(self.theme)
+        self._watch_theme(self.theme)
+        for screen in self.screen_stack:
+            for widget in screen.query("*"):
+                widget.refresh()
+
+    def load_preferences(self, trusted_workspace: str) -> None:
+        """Takes in the project's settings, once it is trusted."""
+        palette = self._read_preferences(trusted_workspace)
+        if palette.name != self.palette.name:
+            self.set_palette(palette)
+        self.set_keymap(self.preferences.keys)
+        self.report_preferences()
+
+    def report_preferences(self) -> None:
+        if self.preferences.keys:
+            from bob_tui.ui.help import rebinding_problems
+
+            self._problems += rebinding_problems(self.preferences.keys)
+        while self._problems:
+            self.tell(self._problems.pop(0), "warning")
+
+    def on_ready(self) -> None:
+        self.call_after_refresh(self.report_preferences)
+
+    def _read_preferences(self, trusted_workspace: str) -> Palette:
+        self.preferences = Preferences()
+        try:
+            self.preferences = read_preferences(trusted_workspace)
+            if "NO_COLOR" not in os.environ:
+                return load_theme(self.preferences.theme or DEFAULT_THEME)
+        except SettingsError as error:
+            self._problems.append(str(error))
+        return load_built_in(TERMINAL_THEME if "NO_COLOR" in os.environ else DEFAULT_THEME)
+
+    def _take_palette(self, palette: Palette) -> None:
+        self.palette, self._textual_theme = palette, palette.textual_theme()
+
+    def tell(self, text: str, level: Level = "info") -> None:
+        seconds = (3 if level == "info" else 6) + len(text) / 30
+        self.notify(text, severity="information" if level == "info" else level, timeout=seconds)
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = False,
+    ) -> None:
+        """Never markup, whatever the caller says: messages quote outside text."""
+        text = visible(message[:LONGEST_MESSAGE]) + "…" * (len(message) > LONGEST_MESSAGE)
+        for shown in list(self._notifications):
+            if shown.message == text:
+                self._unnotify(shown, refresh=False)
+        super().notify(text, title=visible(title), severity=severity, timeout=timeout, markup=False)
+
+    async def show(self, screen: Screen[_T]) -> _T:
+        """Opens a screen and waits for its result. Not from a message handler, which it blocks."""
+        result: asyncio.Future[_T] = asyncio.get_running_loop().create_future()
+
+        def closed(value: _T | None) -> None:
+            if not result.done():
+                result.set_result(value)  # type: ignore[arg-type]
+
+        with self._context():
+            self.push_screen(screen, closed)
+        return await result
+
+    async def on_event(self, event: events.Event) -> None:
+        fresh = isinstance(event, events.Key | events.Paste) and not getattr(
+            event, "is_forwarded", False
+        )
+        if not (fresh and await self._take_input(event)):
+            await super().on_event(event)
+
+    async def _take_input(self, event: events.Event) -> bool:
+        """Handles typing at once. Textual's own way, through queues, lets text overtake Enter."""
+        self.last_key_at = time.monotonic()
+        await self.screen._mounted_event.wait()
+        if (ignores := getattr(self.screen, "ignores", None)) and ignores(event):
+            return True
+        self.app_focus = True
+        box = self.focused
+        if isinstance(event, events.Key) and getattr(self.screen, "TAKES_KEYS_AT_ONCE", False):
+            await self._take_key(event)
+        elif isinstance(box, TextBox) and isinstance(event, events.Paste):
+            box.paste(event.text)
+        elif isinstance(box, TextBox) and isinstance(event, events.Key):
+            await self._take_key(event)
+        else:
+            return False
+        return True
+
+    async def _take_key(self, event: events.Key) -> None:
+        box, screen = self.focused, self.screen
+        typed = event.character if _is_text(event) else None
+        if typed and isinstance(box, TextBox):
+            box.type(typed)
+        elif await self._check_bindings(event.key, True) or await self._check_bindings(event.key):
+            await asyncio.sleep(0)  # a dialog that the key opens must get the next key
+        elif unbound := getattr(screen, "take_unbound", None):
+            unbound(event)
+
+    async def _check_bindings(self, key: str, priority: bool = False) -> bool:
+        if await super()._check_bindings(key, priority):
+            return True
+        if priority:
+            return False
+        # A modal screen hides the app's bindings, but help and suspending work everywhere.
+        for action in APP.actions:
+            if key in (self._keymap.get(f"app.{action.name}") or action.keys).split(","):
+                return await self.run_action(action.name)
+        letters = latin(key)
+        if letters == key or (len(letters) > 1 and getattr(self.screen, "guarded", False)):
+            return False
+        check = super()._check_bindings
+        return any([await check(letter, True) or await check(letter) for letter in letters])
+
+    def action_help(self) -> None:
+        from bob_tui.ui.help import help_text, key_sections, keymaps_at
+        from bob_tui.ui.reader import Reader
+
+        if not isinstance(self.screen, Reader):
+            sections = key_sections(keymaps_at(self.screen), self._keymap)
+            self.push_screen(Reader("Keys", help_text(sections, self.palette)))
+
+
+def _is_text(event: events.Key) -> bool:
+    """Joiners and no-break spaces are not printable to Python, but people type them."""
+    character = event.character or ""
+    modified = event.key.startswith(("alt+", "ctrl+", "super+", "meta+"))
+    return not modified and (event.is_printable or character >= "\xa0")

@@ -1,0 +1,117 @@
+"""What every dialog shares: a sheet at the foot of the screen, with its keys pinned under it."""
+
+import time
+from collections.abc import Sequence
+from typing import TypeVar
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.layout import Layout
+from textual.screen import ModalScreen
+from textual.widget import Widget
+
+from bob_tui.protocol.text import one_line
+from bob_tui.ui.hints import Hints
+from bob_tui.ui.rows import Rows, ruled
+from bob_tui.ui.stack import Stack
+from bob_tui.ui.theme import Palette
+
+GUARD_SECONDS = 0.4
+_Result = TypeVar("_Result")
+
+
+class Dialog(ModalScreen[_Result], inherit_bindings=False):
+    """A subclass gives its widgets in `body`. A `guarded` one opened without being asked for."""
+
+    AUTO_FOCUS = ""
+    TAKES_KEYS_AT_ONCE = True
+    SCOPED_CSS = False
+    DEFAULT_CSS = """
+    Dialog { background: transparent; overflow: hidden; }
+    Dialog > Widget { background: $surface; padding: 0 2; }
+    Dialog > Heading { padding: 0; }
+    Dialog > Hints { padding: 0 2; }
+    """
+    _stack = Stack(share=0.8, least=20)
+
+    def __init__(self, title: str, *, role: str = "accent", guarded: bool = False) -> None:
+        super().__init__()
+        self.heading = Heading(title, role)
+        self.guarded = guarded
+        self._deaf_until = float("inf") if guarded else 0.0
+        self._outcome: list[_Result] = []
+
+    @property
+    def layout(self) -> Layout:
+        return self._stack
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        yield self.heading
+        yield gap()
+        yield from self.body()
+        yield gap()
+        yield Hints(max_rows=2)
+
+    def on_mount(self) -> None:
+        if self.guarded:
+            self.call_after_refresh(self.arm)
+
+    def arm(self) -> None:
+        """Starts the guard, counted from when the user can see the dialog."""
+        self._deaf_until = time.monotonic() + GUARD_SECONDS
+
+    def ignores(self, event: events.Key | events.Paste) -> bool:
+        """Letters that are none of its keys were meant for the prompt, and prolong the guard."""
+        if time.monotonic() >= self._deaf_until:
+            return False
+        if isinstance(event, events.Key) and event.is_printable and not self.is_key(event.key):
+            self._deaf_until = max(self._deaf_until, time.monotonic() + GUARD_SECONDS)
+        return True
+
+    def is_key(self, key: str) -> bool:
+        return key in self.active_bindings
+
+    @property
+    def listening(self) -> bool:
+        return time.monotonic() >= self._deaf_until
+
+    def close(self, result: _Result) -> None:
+        """Safe to call twice, and while another screen covers this one."""
+        if not self._outcome:
+            self._outcome.append(result)
+            self.on_screen_resume()
+
+    def on_screen_resume(self) -> None:
+        if self._outcome and self.is_active:
+            self.dismiss(self._outcome[0])
+
+
+class Heading(Rows):
+    def __init__(self, title: str, role: str) -> None:
+        super().__init__()
+        self._title, self._role, self._note = title, role, ""
+
+    def set_note(self, note: str) -> None:
+        """A few words at the right end, such as a count."""
+        self._note = note
+        self.redraw()
+
+    def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        title = Text(one_line(self._title), colors["user"])
+        note = Text(one_line(self._note), colors["muted"])
+        note.truncate(max(width // 3, width - title.cell_len - 8), overflow="ellipsis")
+        return [ruled(title, width, self._role, colors, note)]
+
+
+class _Gap(Rows):
+    def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        return []
+
+
+def gap() -> Widget:
+    """A blank row, which a small window does without."""
+    return _Gap(classes="gap")

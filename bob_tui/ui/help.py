@@ -1,0 +1,73 @@
+"""Help and the manual's key tables, both made from the keymaps."""
+
+from collections.abc import Mapping, Sequence
+
+from rich.text import Text
+from textual.screen import Screen
+
+from bob_tui.protocol.text import one_line
+from bob_tui.ui.keymap import Action, Keymap, all_keymaps, key_label
+from bob_tui.ui.theme import Palette
+from bob_tui.ui.theme_files import nearest
+
+WIDEST_KEYS = 18
+
+
+def keymaps_at(screen: Screen[object]) -> list[Keymap]:
+    """Those that the focused widget and all around it use, innermost first."""
+    by_scope = {keymap.scope: keymap for keymap in all_keymaps()}
+    scopes = [
+        binding.id.rpartition(".")[0]
+        for node in (screen.focused or screen).ancestors_with_self
+        for _, binding in node._bindings
+        if binding.id
+    ]
+    found = [by_scope[scope] for scope in dict.fromkeys(scopes) if scope in by_scope]
+    return sorted(found, key=lambda keymap: keymap.scope in ("text", "scroll", "app"))
+
+
+def key_labels(keymap: Keymap, action: Action, rebound: Mapping[str, str]) -> list[str]:
+    keys = rebound.get(f"{keymap.scope}.{action.name}") or action.keys
+    return list(dict.fromkeys(key_label(key.strip(" ")) for key in keys.split(",")))
+
+
+def key_sections(
+    keymaps: Sequence[Keymap], rebound: Mapping[str, str]
+) -> dict[str, list[tuple[str, str]]]:
+    return {
+        keymap.title: [
+            (" ".join(key_labels(keymap, action, rebound)[:2]), action.help)
+            for action in keymap.actions
+        ]
+        for keymap in keymaps
+    }
+
+
+def help_text(sections: Mapping[str, Sequence[tuple[str, str]]], colors: Palette) -> Text:
+    names = [name for rows in sections.values() for name, _ in rows]
+    width = min(max(map(len, names), default=0), WIDEST_KEYS)
+    blocks = [
+        Text("\n").join(
+            [
+                Text(title, colors["user"]),
+                *(
+                    Text.assemble((f"{one_line(name):{width}}  ", colors["accent"]), one_line(does))
+                    for name, does in rows
+                ),
+            ]
+        )
+        for title, rows in sections.items()
+        if rows
+    ]
+    return Text("\n\n").join(blocks)
+
+
+def rebinding_problems(rebound: Mapping[str, str]) -> list[str]:
+    known = [
+        f"{keymap.scope}.{action.name}" for keymap in all_keymaps() for action in keymap.actions
+    ]
+    return [
+        f"keys: there is no action {name!r}{nearest(name, known).partition('; there are')[0]}"
+        for name in rebound
+        if name not in known
+    ]

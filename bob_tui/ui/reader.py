@@ -1,0 +1,33 @@
+"""Text to read and scroll."""
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from bob_tui.ui.clipboard import copy
+from bob_tui.ui.dialog import Dialog
+from bob_tui.ui.keys import READER
+from bob_tui.ui.rows import Page
+
+
+class Reader(Dialog[None]):
+    """A string is shown with its control characters spelt out; a `Text` is shown as it is."""
+
+    BINDINGS = READER.bindings()
+
+    def __init__(self, title: str, text: Text | str) -> None:
+        super().__init__(title)
+        self._text = text
+        self.page = Page(text, classes="shrink")
+        self.page.can_focus = True
+
+    def body(self) -> ComposeResult:
+        yield self.page
+
+    def on_mount(self) -> None:
+        self.set_focus(self.page)
+
+    def action_copy(self) -> None:
+        copy(self.app, str(self._text))
+
+    def action_leave(self) -> None:
+        self.close(None)

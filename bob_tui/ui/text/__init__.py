@@ -1,0 +1,1 @@
+"""Typing: the one text box that the prompt and every dialog use."""
