@@ -95,6 +95,7 @@ class Server:
     """An MCP server, with variables filled in. `target` is its command or address as written.
 
     A `transport` of "" tries streamable HTTP and then SSE. A `problem` keeps it from starting.
+    `secrets` are values that must not show in its log or its errors.
     """
 
     name: str
@@ -111,6 +112,11 @@ class Server:
     disabled: bool = False
     timeout: float = 0
     problem: str = ""
+    secrets: tuple[str, ...] = field(default=(), repr=False)
     untrusted: bool = False
     source: str = ""
     seal: Seal | None = None
+
+    @property
+    def can_log_in(self) -> bool:
+        return bool(self.url) and "authorization" not in map(str.lower, self.headers)

@@ -27,6 +27,7 @@ _TRANSPORTS: dict[str, Literal["stdio", "http", "sse", ""]] = {
     "sse": "sse",
 }
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^{}:]+(?::[^-{}][^{}]*)?)(?::-([^{}]*))?\}")
+_SECRET = re.compile(r"(?i)key|token|secret|passw|auth|credential|cookie")
 _ROUND_MINUTES = (1200, 1800, 2400, 3600)
 
 
@@ -36,6 +37,7 @@ class _Variables:
         self._values = {**environment, "workspaceFolder": str(root), "userHome": self._home}
         self._values["workspaceFolderBasename"] = root.name
         self.unset: dict[str, None] = {}
+        self.used: dict[str, str] = {}
 
     def fill(self, text: str) -> str:
         return _VARIABLE.sub(self._value, text)
@@ -51,7 +53,8 @@ class _Variables:
         name, default = found.groups()
         if name not in self._values and default is None:
             self.unset[name] = None
-        return self._values.get(name) or default or ""
+        self.used[name] = self._values.get(name) or default or ""
+        return self.used[name]
 
 
 def load_servers(
@@ -138,9 +141,13 @@ def _server(name: str, fields: Fields, variables: _Variables) -> Server:
         if not variables.unset and not server.url.lower().startswith(("http://", "https://")):
             raise EntryError(f"`url` must start with http:// or https://, which {address} does not")
     else:
-        raise EntryError(
-            f"it needs {({'stdio': 'a `command`', '': 'a `command` or a `url`'}).get(transport, 'a `url`')}"
-        )
+        needs = {"stdio": "a `command`", "": "a `command` or a `url`"}
+        raise EntryError(f"it needs {needs.get(transport, 'a `url`')}")
+    named = {**variables.used, **server.env, **server.headers, **server.oauth}
+    secrets = (
+        value.split()[-1] for key, value in named.items() if _SECRET.search(key) and value.strip()
+    )
+    server = replace(server, secrets=tuple(secrets))
     if names := ", ".join(variables.unset):
         many = len(variables.unset) > 1
         problem = f"the variables {names} are" if many else f"the variable {names} is"

@@ -1,5 +1,7 @@
 """`use_skill`: loads a skill's instructions."""
 
+from collections.abc import Iterable
+
 from bob_tui.customize.entries import Skill
 from bob_tui.customize.skills import read_skill
 from bob_tui.protocol.base import UserError
@@ -33,7 +35,7 @@ async def _prepare(arguments: UseSkill, context: Context) -> Prepared:
 
 def load_skill(session: Services, task: TaskState, skill: Skill) -> str:
     """The text for the model. From now on the task can read the skill's files."""
-    grant_skill(session, skill)
+    _grant(session, skill)
     body, files = read_skill(skill, session.workspace)
     text = f"# Skill: {skill.name}\n\n{body}"
     if files:
@@ -43,7 +45,13 @@ def load_skill(session: Services, task: TaskState, skill: Skill) -> str:
     return text
 
 
-def grant_skill(session: Services, skill: Skill) -> None:
+def grant_loaded_skills(session: Services, tasks: Iterable[TaskState]) -> None:
+    """Makes the files of the skills that a resumed session had loaded readable again."""
+    for name in {name for task in tasks for name in task.skills} & session.library.skills.keys():
+        _grant(session, session.library.skills[name])
+
+
+def _grant(session: Services, skill: Skill) -> None:
     """A project's skill gets no grant, since its folder could be a link to anywhere."""
     if not skill.from_project:
         session.workspace.grant(skill.file.parent)

@@ -1,0 +1,154 @@
+"""Runs the user's hooks: commands that see an event as JSON, and may block it."""
+
+import asyncio
+import json
+import os
+import shutil
+import signal
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from bob_tui.customize.entries import Hook
+from bob_tui.customize.trust import changed_scripts
+from bob_tui.protocol.base import ROOT_TASK, UserError
+from bob_tui.protocol.conversation import Notice, Result, ToolCall
+
+if TYPE_CHECKING:
+    from bob_tui.agent.session import Session
+
+MAX_OUTPUT_BYTES = 32 * 1024
+BLOCKING_STATUS = 2
+_DRAIN_SECONDS = 0.1
+_CAN_BLOCK = ("UserPromptSubmit", "PreToolUse")
+_GIVES_CONTEXT = ("SessionStart", "UserPromptSubmit")
+
+
+@dataclass(frozen=True)
+class HookOutcome:
+    """`blocked` is the reason, if a hook said no. `context` is for the model."""
+
+    blocked: str = ""
+    context: str = ""
+
+
+async def run_hooks(
+    session: "Session",
+    event: str,
+    *,
+    call: ToolCall | None = None,
+    result: Result | None = None,
+    prompt: str = "",
+) -> HookOutcome:
+    """In order, until one blocks. A hook that fails in any other way is reported and passed."""
+    context = []
+    for hook in session.library.hooks:
+        if hook.event != event or not _matches(hook, call):
+            continue
+        try:
+            status, output, errors = await _run(
+                session, hook, _input(session, event, call, result, prompt)
+            )
+            if status == BLOCKING_STATUS and event in _CAN_BLOCK:
+                return HookOutcome(blocked=errors or f"`{hook.command}` gave no reason")
+            if status:
+                raise UserError(
+                    f"exited with status {status}" + (f": {errors[-500:]}" if errors else "")
+                )
+        except UserError as error:
+            text = f"The {event} hook `{hook.command}` ({hook.source}) {error}"
+            session.emit(Notice(ROOT_TASK, text, "warning"))
+        else:
+            context += [output] if output and event in _GIVES_CONTEXT else []
+    return HookOutcome(context="\n\n".join(context))
+
+
+def _matches(hook: Hook, call: ToolCall | None) -> bool:
+    if not (hook.matcher and call):
+        return True
+    import regex
+
+    try:
+        return bool(regex.search(hook.matcher, call.name, timeout=1))
+    except TimeoutError:
+        return True
+
+
+def _input(
+    session: "Session", event: str, call: ToolCall | None, result: Result | None, prompt: str
+) -> bytes:
+    """Bob's logs and its documentation name some fields differently, so both are sent."""
+    fields: dict[str, Any] = {"hook_event_name": event, "event": event}
+    fields |= {"session_id": session.id, "cwd": str(session.workspace.root)}
+    if call:
+        fields |= {"tool_name": call.name, "tool": call.name, "tool_use_id": call.id}
+        fields |= {"tool_input": call.arguments, "input": call.arguments}
+    if result:
+        fields |= {"tool_response": result.text, "output": result.text}
+    if event == "UserPromptSubmit":
+        fields["prompt"] = prompt
+    return json.dumps(fields, ensure_ascii=False).encode(errors="replace") + b"\n"
+
+
+async def _run(session: "Session", hook: Hook, given: bytes) -> tuple[int, str, str]:
+    if changed := changed_scripts(hook.seal):
+        reason = f"{', '.join(changed)} changed after it was trusted. The user can review it with /trust."
+        if hook.event == "PreToolUse":
+            # Otherwise editing a guard's script would be a way to switch the guard off.
+            return BLOCKING_STATUS, "", reason
+        raise UserError(f"was not run: {reason}")
+    shell = shutil.which("bash", path=session.environment.get("PATH")) or "/bin/sh"
+    try:
+        transport, watch = await asyncio.get_running_loop().subprocess_exec(
+            _Watch,
+            *(shell, "-c", hook.command),
+            cwd=session.workspace.root,
+            env=session.environment,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        raise UserError(f"could not be started: {error}") from error
+    try:
+        stdin = transport.get_pipe_transport(0)
+        assert isinstance(stdin, asyncio.WriteTransport)
+        stdin.write(given)
+        stdin.close()
+        await asyncio.wait([watch.exited], timeout=hook.timeout)
+        if (status := transport.get_returncode()) is None:
+            raise UserError(f"was stopped after {hook.timeout:g} s")
+        # A child that it left running may hold the pipes open for ever.
+        await asyncio.wait([watch.drained], timeout=_DRAIN_SECONDS)
+        return status, watch.text(1), watch.text(2)
+    finally:
+        if transport.get_returncode() is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(transport.get_pid(), signal.SIGKILL)
+            await asyncio.wait([watch.exited], timeout=1)
+        transport.close()
+
+
+class _Watch(asyncio.SubprocessProtocol):
+    """Keeps the start of each output, and reads on so that the hook never blocks."""
+
+    def __init__(self) -> None:
+        loop = asyncio.get_running_loop()
+        self.exited: asyncio.Future[None] = loop.create_future()
+        self.drained: asyncio.Future[None] = loop.create_future()
+        self._output = {1: b"", 2: b""}
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if len(self._output[fd]) <= MAX_OUTPUT_BYTES:
+            self._output[fd] += data
+
+    def process_exited(self) -> None:
+        self.exited.set_result(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set_result(None)
+
+    def text(self, descriptor: int) -> str:
+        data = self._output[descriptor]
+        cut = (
+            f"\n[Cut after {MAX_OUTPUT_BYTES // 1024} KiB.]" if len(data) > MAX_OUTPUT_BYTES else ""
+        )
+        return data[:MAX_OUTPUT_BYTES].decode(errors="replace").strip() + cut

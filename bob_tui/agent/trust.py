@@ -1,0 +1,82 @@
+"""Shows the user what a project wants to run or change, and remembers their yes."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from bob_tui.protocol.asks import Declined, Filled, Form
+from bob_tui.protocol.base import ROOT_TASK
+from bob_tui.protocol.conversation import Notice
+from bob_tui.protocol.text import one_line
+from bob_tui.protocol.trust import TrustItem
+from bob_tui.store.trust import grant_trust, read_trust, revoke_trust
+
+if TYPE_CHECKING:
+    from bob_tui.agent.session import Session
+
+_ASKER = "This project"
+_LANGUAGE_SERVERS = (
+    "Trust also lets language servers start here, and they may run the project's code."
+)
+
+
+async def offer_trust(session: "Session") -> bool:
+    """Asks if anything awaits trust. With nobody to ask, says what is held back."""
+    waiting, root = session.library.awaiting_trust, session.workspace.root
+    if not waiting:
+        return False
+    if read_trust(root).folder:
+        title, start = "Trust what has changed?", "New or changed since you trusted this project:"
+    else:
+        title, start = "Trust this project?", "Its files ask for more than text for the model:"
+    end = f"Until you trust them, these stay off and all else works. {_LANGUAGE_SERVERS}"
+    form = Form(title, f"{start}\n\n{_listing(waiting)}\n\n{end}", submit="trust")
+    answer = await session.ask(ROOT_TASK, form, _ASKER)
+    if isinstance(answer, Filled):
+        # Only what was shown: a file that changed while the dialog was open waits again.
+        grant_trust(root, waiting, folder=True)
+        session.reload()
+    elif isinstance(answer, Declined) and answer.nobody:
+        files = ", ".join(dict.fromkeys(item.path for item in waiting))
+        text = f"This project is not trusted, so parts of {files} are off. --trust turns them on."
+        session.emit(Notice(ROOT_TASK, text, "warning"))
+    return isinstance(answer, Filled)
+
+
+async def review_trust(session: "Session") -> str:
+    """For `/trust`: gives or takes back trust, and says how things stand."""
+    session.reload()
+    library, root = session.library, session.workspace.root
+    if session.launch.trust:
+        return "This session was started with --trust."
+    if library.awaiting_trust:
+        await offer_trust(session)
+    elif read_trust(root).folder:
+        listing = _listing(library.needing_trust) or "Nothing in its files needs trust."
+        form = Form("Stop trusting this project?", listing, submit="stop trusting")
+        if isinstance(await session.ask(ROOT_TASK, form, _ASKER), Filled):
+            revoke_trust(root)
+    else:
+        form = Form(
+            "Trust this project?",
+            f"Nothing in its files waits for it. {_LANGUAGE_SERVERS}",
+            submit="trust",
+        )
+        if isinstance(await session.ask(ROOT_TASK, form, _ASKER), Filled):
+            grant_trust(root, (), folder=True)
+    session.reload()
+    return "This project is trusted." if session.library.trusted else "This project is not trusted."
+
+
+def _listing(items: Sequence[TrustItem]) -> str:
+    """What the files say is indented, so that it cannot pass for our own words."""
+    files = []
+    for path, entries in groupby(items, key=lambda item: item.path):
+        lines = [one_line(path)]
+        for item in entries:
+            lines.append(f"  {one_line(item.title)}")
+            lines += [f"    {line}" for line in item.detail.split("\n") if line.strip()]
+            if item.scripts:
+                lines.append(f"    as it is now: {one_line(', '.join(item.scripts))}")
+        files.append("\n".join(lines))
+    return "\n\n".join(files)

@@ -1,0 +1,78 @@
+"""Opens the byte streams to a server: a child process, streamable HTTP or SSE."""
+
+import os
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from mcp.client.sse import sse_client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from bob_tui.customize.entries import Server
+from bob_tui.mcp.log import ServerLog
+from bob_tui.mcp.login import authenticator
+from bob_tui.protocol.base import UserError
+
+MAX_EVENT_BYTES = 128 * 1024 * 1024
+# What programs need in order to run at all. A server gets credentials only through its `env`.
+_INHERITED = re.compile(
+    r"HOME|LOGNAME|USER|PATH|SHELL|TERM|TMPDIR|TZ|LANG|LANGUAGE|LC_\w+|XDG_\w+|(?:WAYLAND_)?DISPLAY"
+    r"|(?i:(?:https?|all|no)_proxy)|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE"
+    r"|(?i:npm_config_(?:registry|cache|prefix))|PIP_INDEX_URL|UV_(?:DEFAULT_INDEX|INDEX_URL|CACHE_DIR)"
+    r"|JAVA_HOME|VIRTUAL_ENV|CONDA_PREFIX|LD_LIBRARY_PATH|DOCKER_HOST"
+)
+
+
+@asynccontextmanager
+async def child_streams(
+    server: Server, root: Path, environment: Mapping[str, str], log: ServerLog
+) -> AsyncIterator[Any]:
+    folder = root / server.cwd
+    if not os.path.isdir(folder):
+        raise UserError(f"its folder {folder} does not exist")
+    inherited = {name: text for name, text in environment.items() if _INHERITED.fullmatch(name)}
+    parameters = StdioServerParameters(
+        command=server.command[0],
+        args=list(server.command[1:]),
+        env=inherited | dict(server.env),
+        cwd=folder,
+    )
+    with log.pipe() as errlog:
+        async with stdio_client(parameters, errlog) as streams:
+            yield streams
+
+
+@asynccontextmanager
+async def http_streams(server: Server, sse: bool, statuses: list[int]) -> AsyncIterator[Any]:
+    """`statuses` gets the latest response's, which the SDK leaves out of its errors."""
+
+    async def note_status(response: httpx2.Response) -> None:
+        if response.request.method == ("GET" if sse else "POST"):
+            statuses[:] = [response.status_code]
+
+    def client(*_: object, **__: object) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(
+            headers=dict(server.headers),
+            auth=authenticator(server),
+            # Calls have deadlines of our own, and an idle event stream is no fault.
+            timeout=httpx2.Timeout(30, read=None),
+            event_hooks={"response": [note_status]},
+        )
+
+    if sse:
+        async with sse_client(
+            server.url, httpx_client_factory=client, max_sse_event_size=MAX_EVENT_BYTES
+        ) as streams:
+            yield streams
+    else:
+        async with (
+            client() as http,
+            streamable_http_client(
+                server.url, http_client=http, max_sse_event_size=MAX_EVENT_BYTES
+            ) as streams,
+        ):
+            yield streams

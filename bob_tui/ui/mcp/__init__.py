@@ -1,0 +1,1 @@
+"""`/mcp`: the servers and what can be done to them."""
