@@ -15,8 +15,15 @@ _Kind = TypeVar("_Kind")
 _encoder = msgspec.json.Encoder()
 
 
+class Greeting(msgspec.Struct, frozen=True):
+    """An engine's first line. Its shape never changes."""
+
+    protocol: int
+    version: str
+
+
 class Call(msgspec.Struct, frozen=True):
-    """A request on the wire. Id 0 wants no reply."""
+    """A request on the wire. `Replied` repeats its id."""
 
     id: int
     request: msgspec.Raw

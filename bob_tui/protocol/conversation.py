@@ -8,6 +8,8 @@ from bob_tui.protocol.changes import FileSeen
 ResultStatus = Literal["ok", "error", "denied", "rejected", "interrupted", "not_started"]
 TurnOutcome = Literal["done", "stopped", "failed", "capped"]
 Level = Literal["info", "warning", "error"]
+# The summary of a call that was denied only because nobody was there to approve it.
+NEEDS_APPROVAL = "needs approval"
 
 
 class Image(Frozen, frozen=True):

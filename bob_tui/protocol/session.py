@@ -16,8 +16,11 @@ class Launch(Frozen, frozen=True):
     headless: bool = False
 
 
-class Open(Request[None], frozen=True):
-    """Opens or joins a session. `Opened`, its past events and `CaughtUp` come before the reply."""
+class Open(Request[bool], frozen=True):
+    """Opens or joins a session. `Opened`, its past events and `CaughtUp` come before the reply.
+
+    False means that this engine is busy with another session.
+    """
 
     launch: Launch
 
@@ -47,7 +50,6 @@ class Configured(Status, frozen=True):
     model: str = ""
     light_model: str = ""
     reasoning_effort: str = ""
-    notify_command: str = ""
     project_settings: bool = False
 
 

@@ -61,7 +61,7 @@ class TaskState:
             case said.UserSaid():
                 self.history.append(event)
                 self.queued.pop(event.id, None)
-                self.title = self.title or event.text.strip().partition("\n")[0][:TITLE_LENGTH]
+                self.title = self.title or title_of(event.text)
                 self._note_seen([item.seen for item in event.attachments if item.seen])
             case said.Told():
                 self.history.append(event)
@@ -123,6 +123,7 @@ class SessionState:
         self.id, self.workspace, self.view = opened.session, opened.workspace, dict(opened.view)
         self.asks: dict[str, Asked] = {}
         self.usage = said.Usage()
+        self.known_cost = 0.0
         self.usage_by_task: dict[str, said.Usage] = {}
         self.context_by_task: dict[str, said.Spent] = {}
         self.statuses: dict[type[Status], Status] = {}
@@ -208,6 +209,7 @@ class SessionState:
 
     def _spend(self, event: said.Spent) -> None:
         self.usage += event.usage
+        self.known_cost += event.usage.cost or 0
         earlier = self.usage_by_task.get(event.task, said.Usage())
         self.usage_by_task[event.task] = earlier + event.usage
         if event.context:
@@ -229,6 +231,11 @@ class SessionState:
         for task in self.tasks.values():
             task.rest()
             task.queued.clear()
+
+
+def title_of(text: str) -> str:
+    line = text.lstrip()[: TITLE_LENGTH + 1].partition("\n")[0].rstrip()
+    return line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1] + "…"
 
 
 def _settled_history(task: TaskState) -> list[said.HistoryEvent]:

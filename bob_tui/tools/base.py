@@ -20,6 +20,8 @@ from bob_tui.protocol.proposals import Accept, Proposal
 if TYPE_CHECKING:
     from bob_tui.customize.library import Library
     from bob_tui.protocol.asks import Answer, Ask
+    from bob_tui.protocol.session import Launch
+    from bob_tui.protocol.tasks import TaskKind
     from bob_tui.settings.schema import Settings
     from bob_tui.store.state import TaskState
     from bob_tui.symbols.servers import LanguageServers
@@ -39,6 +41,7 @@ ArgumentsT = TypeVar("ArgumentsT", bound=BaseModel)
 class Services(Protocol):
     """The session, as tools see it."""
 
+    launch: Launch
     workspace: Workspace
     settings: Settings
     library: Library
@@ -59,6 +62,8 @@ class Delegation(Protocol):
         """What `mode` can do that the task's present one cannot."""
 
     def check_subagent(self, name: str) -> None: ...
+
+    def end_subtask(self, summary: str) -> None: ...
 
     async def spawn_subagent(self, name: str, description: str, forked: bool) -> Result: ...
 
@@ -113,7 +118,10 @@ class Interrupted(Exception):
 
 @dataclass(frozen=True)
 class Tool(Generic[ArgumentsT]):
-    """`group` is what a mode grants, or "always". `schema` replaces the arguments' own."""
+    """`group` is what a mode grants, or "always". `schema` replaces the arguments' own.
+
+    `kinds` are the tasks that have it.
+    """
 
     name: str
     group: str
@@ -121,3 +129,4 @@ class Tool(Generic[ArgumentsT]):
     arguments: type[ArgumentsT]
     prepare: Callable[[ArgumentsT, Context], Awaitable[Prepared | PreparedEdit]]
     schema: Mapping[str, Any] | None = None
+    kinds: tuple[TaskKind, ...] = ("root", "subtask", "subagent")

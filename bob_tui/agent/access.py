@@ -1,0 +1,116 @@
+"""What a task may do at all, whatever the user would approve."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from bob_tui.customize.entries import Mode, Persona
+from bob_tui.protocol.base import UserError
+from bob_tui.settings.schema import GROUPS
+
+if TYPE_CHECKING:
+    from bob_tui.agent.session import Session
+    from bob_tui.customize.library import Library
+    from bob_tui.protocol.tasks import TaskKind
+    from bob_tui.store.state import TaskState
+    from bob_tui.tools.base import Tool
+
+MAX_SUBTASK_DEPTH = 3
+READER = Persona("reader", "Reads, on the default model", "", {"read": ""})
+_NEVER_IN_SUBAGENTS = ("subagent", "subtask", "workflow", "mode")
+_POWERS = ("read", "edit", "execute", "mcp")
+
+
+@dataclass(frozen=True)
+class Limit:
+    """`groups` maps each granted group to a pattern for its paths, or to ""."""
+
+    name: str
+    groups: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Access:
+    """Each limit is judged on its own, and the strictest wins."""
+
+    mode: Mode
+    kind: TaskKind
+    limits: tuple[Limit, ...]
+
+    def has(self, group: str) -> bool:
+        return not self.refusal(group)
+
+    def refusal_of(self, tool: Tool[Any]) -> str:
+        if self.kind not in tool.kinds:
+            return f"{tool.name} is not for a {'top-level task' if self.kind == 'root' else self.kind}."
+        return self.refusal(tool.group)
+
+    def refusal(self, group: str, path: str = "") -> str:
+        for limit in self.limits if group != "always" else ():
+            if group not in limit.groups:
+                return f"{limit.name} has no {group} tools."
+            pattern = limit.groups[group]
+            if path and pattern and not _matches(pattern, path):
+                return f"{limit.name} may {group} only paths that match {pattern}, not {path}."
+        return ""
+
+
+def access_of(session: Session, task: TaskState) -> Access:
+    settings, lineage = session.settings, session.state.lineage(task.id)
+    # A subagent follows its parent's mode as that is now, not as it was at the spawn.
+    owner = next(each for each in reversed(lineage) if each.kind != "subagent")
+    mode = session.library.modes.get(owner.mode) or _missing_mode(owner.mode)
+    disabled = {*settings.disable_tool_groups}
+    disabled.update(["mcp"] * settings.disable_mcp, ["subagent"] * settings.disable_subagents)
+    limits = [Limit("This session", _all_but(*disabled)), Limit(f"Mode {mode.slug}", mode.groups)]
+    if len(lineage) > MAX_SUBTASK_DEPTH:
+        limits.append(Limit(f"A subtask {MAX_SUBTASK_DEPTH} deep", _all_but("subtask")))
+    if persona := persona_of(session.library, task):
+        limits.append(Limit("A subagent", _all_but(*_NEVER_IN_SUBAGENTS)))
+        if persona.groups is not None:
+            limits.append(Limit(f"The {persona.name} subagent", persona.groups))
+    return Access(mode, task.kind, tuple(limits))
+
+
+def persona_of(library: Library, task: TaskState) -> Persona | None:
+    return library.personas.get(task.persona, READER) if task.kind == "subagent" else None
+
+
+def subagents_for(library: Library, mode: Mode) -> list[Persona]:
+    allowed = library.personas if mode.subagents is None else mode.subagents
+    return [persona for persona in library.personas.values() if persona.name in allowed]
+
+
+def find_mode(library: Library, slug: str) -> Mode:
+    if slug not in library.modes:
+        raise UserError(f"There is no mode {slug!r}. The modes are {', '.join(library.modes)}.")
+    return library.modes[slug]
+
+
+def gains(present: Mode, target: Mode) -> tuple[str, ...]:
+    """The powers that `target` has and `present` has not, or has for other paths."""
+    return tuple(
+        group
+        for group in _POWERS
+        if group in target.groups and present.groups.get(group) not in ("", target.groups[group])
+    )
+
+
+def _all_but(*groups: str) -> dict[str, str]:
+    return {group: "" for group in GROUPS if group not in groups}
+
+
+def _missing_mode(slug: str) -> Mode:
+    """Stands in for a stored session's mode whose file has gone. It grants the least."""
+    return Mode(slug, slug, "This mode's definition is missing.", {"read": "", "mode": ""})
+
+
+def _matches(pattern: str, path: str) -> bool:
+    import regex
+
+    try:
+        return regex.search(pattern, path, timeout=1) is not None
+    except TimeoutError:
+        return False

@@ -1,0 +1,77 @@
+"""What the user has allowed or denied: by settings, for this session and for this project."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bob_tui.policy.judge import Policy
+from bob_tui.policy.rules import check_rule
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.permissions import Permissions, SessionRulesSet
+from bob_tui.protocol.proposals import Rule
+from bob_tui.store.rules import read_project_rules, write_project_rules
+
+if TYPE_CHECKING:
+    from bob_tui.agent.session import Session
+
+ASKING_GROUPS = ("read", "edit", "execute", "mcp", "mode")
+
+
+class Grants:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._groups: dict[str, bool] = {}
+        self._lifted: set[Rule] = set()
+        stored = session.state.recorded(SessionRulesSet)
+        self._session_rules = stored[-1].rules if stored else ()
+        self._project_rules = read_project_rules(session.workspace.root)
+
+    @property
+    def policy(self) -> Policy:
+        status = self._session.state.status(Permissions)
+        return Policy(self._session.workspace, status.allowed, status.rules)
+
+    def announce(self) -> None:
+        settings = self._session.settings
+        by_default = {*settings.allow, *(() if settings.ask_reads else ("read",))}
+        allowed = tuple(
+            group
+            for group in ASKING_GROUPS
+            if self._groups.get(group, settings.auto_approve or group in by_default)
+        )
+        from_settings = [
+            *(Rule("execute", prefix) for prefix in settings.allow_commands),
+            *(Rule("execute", prefix, effect="deny") for prefix in settings.deny_commands),
+        ]
+        kept = [rule for rule in from_settings if rule not in self._lifted]
+        rules = dict.fromkeys([*self._session_rules, *self._project_rules, *kept])
+        self._session.emit(Permissions(allowed, tuple(rules)))
+
+    def set_group(self, group: str, allowed: bool) -> None:
+        if group not in ASKING_GROUPS:
+            raise UserError(f"{group} is not one of {', '.join(ASKING_GROUPS)}.")
+        self._groups[group] = allowed
+        self.announce()
+
+    def add(self, rule: Rule) -> None:
+        check_rule(rule)
+        self._change(rule, keep=True)
+
+    def remove(self, rule: Rule) -> None:
+        """A rule from the settings is lifted for this session only."""
+        self._lifted.add(rule)
+        self._change(rule, keep=False)
+
+    def _change(self, rule: Rule, keep: bool) -> None:
+        def changed(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+            return (*(other for other in rules if other != rule), *([rule] if keep else []))
+
+        if rule.scope == "project":
+            # Read again, since another session may have added to them.
+            root = self._session.workspace.root
+            self._project_rules = changed(read_project_rules(root))
+            write_project_rules(root, self._project_rules)
+        else:
+            self._session_rules = changed(self._session_rules)
+            self._session.emit(SessionRulesSet(self._session_rules))
+        self.announce()

@@ -1,0 +1,34 @@
+"""The agent loop."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bob_tui.agent.gate import Gate
+from bob_tui.agent.hooks import run_hooks
+from bob_tui.agent.limits import Watch
+from bob_tui.agent.messages import deliver_queued
+from bob_tui.agent.recovery import close_open_calls
+from bob_tui.agent.replies import next_reply
+
+if TYPE_CHECKING:
+    from bob_tui.agent.session import Session
+    from bob_tui.store.state import TaskState
+
+
+async def work(session: Session, task: TaskState) -> None:
+    """One turn: asks the model and runs its calls, until it answers without one."""
+    gate, watch, ended_before = Gate(session, task), Watch(session, task), task.ended
+    close_open_calls(session, task, keep_subtasks=True)
+    unfinished = not task.queued or bool(task.open_calls)
+    while True:
+        await watch.notice_repeats(await gate.settle_open_calls())
+        if task.ended is not ended_before:
+            return
+        if not await deliver_queued(session, task) and not unfinished:
+            break
+        watch.check_caps()
+        reply = await next_reply(session, task)
+        unfinished = bool(reply.calls) or watch.asks_to_go_on(reply)
+    if task.kind == "root":
+        await run_hooks(session, "Stop")

@@ -1,0 +1,47 @@
+"""Hands a finished plan to agent mode."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bob_tui.protocol.asks import Field, Filled, Form
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.conversation import ModelReplied, ToolFinished
+from bob_tui.protocol.tasks import ModeSet
+from bob_tui.workspace.files import read_bytes
+
+if TYPE_CHECKING:
+    from bob_tui.agent.session import Session
+    from bob_tui.store.state import TaskState
+
+
+async def hand_over_plan(session: Session, task: TaskState) -> None:
+    if task.working:
+        raise UserError("The plan is still being made. Wait for it, or stop the turn.")
+    path, plan = _plan_file(session, task)
+    plan = plan or task.last_answer
+    if not plan.strip():
+        raise UserError("There is no plan yet. Ask for one in plan mode.")
+    field = Field("plan", path or "The plan", "text", plan, required=True)
+    form = Form("Hand the plan to agent mode", "Edit it as you like.", (field,), "Carry it out")
+    answer = await session.ask(task.id, form)
+    if isinstance(answer, Filled):
+        session.emit(ModeSet(task.id, "agent"))
+        await session.say(task.id, f"Carry out this plan.\n\n{answer.values.get('plan', plan)}")
+
+
+def _plan_file(session: Session, task: TaskState) -> tuple[str, str]:
+    """The last document that the task wrote in its present mode, and its text now."""
+    written: set[str] = set()
+    for event in reversed(task.transcript):
+        if isinstance(event, ModeSet):
+            break
+        if isinstance(event, ToolFinished) and event.result.patch:
+            written.add(event.call)
+        for call in reversed(event.calls) if isinstance(event, ModelReplied) else ():
+            path = str(call.arguments.get("path"))
+            if call.id in written and path.endswith((".md", ".txt")):
+                location = session.workspace.resolve(path)
+                if location.real.is_file():
+                    return location.name, read_bytes(location).decode("utf-8-sig", "replace")
+    return "", ""

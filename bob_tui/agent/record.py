@@ -1,0 +1,81 @@
+"""A session's journal and state, held under its lock."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterable
+
+from bob_tui.protocol.base import Event, Stored, UserError, new_id
+from bob_tui.protocol.codec import encode_line
+from bob_tui.protocol.conversation import MessageQueued, Told
+from bob_tui.protocol.session import Opened
+from bob_tui.store.folders import make_private, session_folder, write_private
+from bob_tui.store.journal import VIEW, Journal, create_journal, encode_view
+from bob_tui.store.lock import SessionLock
+from bob_tui.store.sessions import load_state
+
+# Anything shorter is a placeholder for a local server, and blanking it would damage other text.
+_SHORTEST_KEY = 12
+
+
+class Record:
+    def __init__(self, resume: str, workspace: str, socket: str) -> None:
+        self.id = resume or new_id()
+        self.folder = session_folder(self.id)
+        self.secrets: Callable[[], Iterable[str]] = tuple
+        try:
+            self._lock = SessionLock(self.folder if resume else make_private(self.folder), socket)
+            try:
+                if not resume:
+                    create_journal(self.folder, workspace, time.time())
+                self.state = load_state(self.id)
+                self.journal = Journal(self.folder)
+            except BaseException:
+                self._lock.release()
+                raise
+        except OSError as error:
+            message = f"The session cannot be stored in {self.folder}: {error.strerror}."
+            raise UserError(message) from error
+
+    def add(self, event: Event) -> bytes:
+        """Stores and folds the event, and gives its line for the wire."""
+        line = encode_line(event)
+        if isinstance(event, Stored):
+            self.journal.append(self._without_keys(line))
+        self.state.apply(event)
+        return line
+
+    def keep_view(self, key: str, value: str) -> None:
+        view = self.state.view
+        if value:
+            view[key] = value
+        elif view.pop(key, None) is None:
+            return
+        try:
+            write_private(self.folder / VIEW, self._without_keys(encode_view(view)))
+        except OSError as error:
+            raise UserError(f"The draft could not be saved: {error.strerror}.") from error
+
+    def past(self) -> list[Event]:
+        """Events that bring a front end to the present state."""
+        state = self.state
+        return [
+            Opened(state.id, state.workspace, state.view),
+            *state.records,
+            *state.statuses.values(),
+            *(delta for task in state.tasks.values() for delta in task.stream),
+            *(task.activity for task in state.tasks.values() if task.activity),
+            *state.asks.values(),
+        ]
+
+    def close(self) -> None:
+        self.journal.close()
+        used = any(isinstance(event, MessageQueued | Told) for event in self.state.records)
+        if not used and not self.state.view:
+            shutil.rmtree(self.folder, ignore_errors=True)
+        self._lock.release()
+
+    def _without_keys(self, line: bytes) -> bytes:
+        for secret in self.secrets():
+            if len(secret) >= _SHORTEST_KEY:
+                line = line.replace(secret.encode(errors="replace"), b"[API key removed]")
+        return line

@@ -1,0 +1,82 @@
+"""Starts, ends and stops each task's turn."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from typing import TYPE_CHECKING
+
+from bob_tui.agent.delegation import after_turn
+from bob_tui.agent.limits import CappedError
+from bob_tui.agent.loop import work
+from bob_tui.agent.recovery import close_open_calls
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.conversation import TurnEnded, TurnOutcome, TurnStarted
+
+if TYPE_CHECKING:
+    from bob_tui.agent.session import Session
+    from bob_tui.store.state import TaskState
+
+_log = logging.getLogger(__name__)
+
+
+class Turns:
+    """`requests` counts the model requests since the user's last message, in all tasks."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._workers: dict[str, asyncio.Task[None]] = {}
+        self.endings: dict[str, asyncio.Event] = {}
+        self.subagent_slots = asyncio.Semaphore(4)
+        self.requests = 0
+        self.closing = False
+        self.began = False
+
+    @property
+    def running(self) -> bool:
+        return bool(self._workers)
+
+    def wake(self, task: TaskState) -> None:
+        """Starts a turn, unless one is running."""
+        if task.id in self._workers or self.closing:
+            return
+        self._session.emit(TurnStarted(task.id, time.time()))
+        worker = self._workers[task.id] = asyncio.create_task(work(self._session, task))
+        worker.add_done_callback(lambda _: self._finish(task))
+
+    async def stop(self, task: str) -> None:
+        under = [each.id for each in self._session.state.walk(self._session.task(task).id)]
+        workers = [self._workers[each] for each in under if each in self._workers]
+        for worker in workers:
+            if not worker.cancelling():  # A second cancel would cut the clean-up short.
+                worker.cancel()
+        if workers:
+            await asyncio.wait(workers)
+
+    async def close(self) -> None:
+        """Stops all turns, and leaves subtasks open so that a resumed session can go on in them."""
+        self.closing = True
+        await self.stop(self._session.state.root.id)
+
+    def _finish(self, task: TaskState) -> None:
+        session = self._session
+        outcome, message = _outcome(self._workers.pop(task.id))
+        close_open_calls(session, task, keep_subtasks=self.closing)
+        session.emit(TurnEnded(task.id, outcome, message, time.time()))
+        after_turn(session, task, outcome, message)
+        if outcome == "done" and task.queued:
+            self.wake(task)
+        session.on_rest()
+
+
+def _outcome(worker: asyncio.Task[None]) -> tuple[TurnOutcome, str]:
+    if worker.cancelled():
+        return "stopped", ""
+    error = worker.exception()
+    if error is None:
+        return "done", ""
+    if isinstance(error, UserError):
+        return "capped" if isinstance(error, CappedError) else "failed", str(error)
+    _log.error("A turn failed", exc_info=error)
+    return "failed", f"Internal error, {type(error).__name__}: {error}. The conversation is kept."

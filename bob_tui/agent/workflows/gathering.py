@@ -1,0 +1,155 @@
+"""What gather steps collect. Only files that pass the path filter go into a diff."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote
+
+from bob_tui.diff.patch import format_patch
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.changes import FileChange
+from bob_tui.workspace.git import GitError, git
+from bob_tui.workspace.git_changes import merge_base, range_changes, working_changes
+from bob_tui.workspace.paths import Workspace
+
+_TEMPLATE_LIMIT = 20_000
+_HOSTED = re.compile(
+    r"(?:[a-z+]+://)?(?:[^/]*@)?([\w.-]+\.[\w-]+|[\w-]+(?=:))(?::\d+)?[:/]+(.+?)(?:\.git)?/?"
+)
+
+
+@dataclass
+class Gathered:
+    values: dict[str, str]
+    changes: Sequence[FileChange] = ()
+    notes: list[str] = field(default_factory=list)
+
+
+def gather_changes(workspace: Workspace, base: str, budget: int) -> Gathered:
+    """Uncommitted work; else, or if a base is named, all that the branch adds to its base."""
+    root, notes = workspace.root, list[str]()
+
+    def left_out(path: str, why: str) -> None:
+        notes.append(f"{path} was left out: {why}.")
+
+    changes, scope = [] if base else working_changes(root, "HEAD", left_out), "the uncommitted work"
+    if not changes:
+        try:
+            base = base or _default_base(root, _remote(root))
+        except UserError:
+            raise UserError("There are no uncommitted changes to review.") from None
+        changes = working_changes(root, merge_base(root, base, "HEAD"), left_out)
+        scope = f"this branch against {base}"
+    changes = _open_to_model(workspace, changes, notes)
+    if not changes:
+        raise UserError(" ".join([f"There is nothing to review in {scope}.", *notes]))
+    files = "\n".join(change.path for change in changes)
+    return Gathered(
+        {"diff": _diff(changes, budget), "files": files, "scope": scope}, changes, notes
+    )
+
+
+def gather_branch(workspace: Workspace, base: str, budget: int, search_path: str) -> Gathered:
+    root, notes = workspace.root, list[str]()
+    branch, remote = _line(root, "branch", "--show-current"), _remote(root)
+    if not branch:
+        raise UserError("HEAD is detached. Make a branch first.")
+    if not remote:
+        raise UserError("This repository has no remote to push to. Add one with `git remote add`.")
+    base = (base or _default_base(root, remote)).removeprefix(f"{remote}/")
+    if base == branch:
+        raise UserError(f"You are on {base}, the base itself. Make a branch for the work first.")
+    known = f"{remote}/{base}" if _exists(root, f"refs/remotes/{remote}/{base}") else base
+    fork = merge_base(root, known, "HEAD")
+    commits = _line(root, "log", "--reverse", "-n100", "--format=- %s%n%b", f"{fork}..HEAD")
+    if not commits:
+        raise UserError(f"{branch} has no commits that {base} lacks. Commit the work first.")
+    if _line(root, "status", "--porcelain"):
+        notes.append("Uncommitted changes are not part of the pull request.")
+    changes = _open_to_model(workspace, range_changes(root, fork, "HEAD"), notes)
+    values = {
+        "base": base,
+        "branch": branch,
+        "remote": remote,
+        "commits": commits,
+        "diff": _diff(changes, budget),
+        "template": _template(workspace) or "(none)",
+        "compare_link": compare_link(_line(root, "remote", "get-url", remote), base, branch),
+        "gh": shutil.which("gh", path=search_path) or "",
+    }
+    return Gathered(values, changes, notes)
+
+
+def compare_link(remote_url: str, base: str, branch: str) -> str:
+    """Leaves out any name and token in the remote's address."""
+    hosted = _HOSTED.fullmatch(remote_url)
+    site = f"https://{hosted[1]}/{hosted[2]}" if hosted else re.sub("//[^/]*@", "//", remote_url)
+    return f"{site}/compare/{quote(base)}...{quote(branch)}"
+
+
+def _open_to_model(
+    workspace: Workspace, changes: Sequence[FileChange], notes: list[str]
+) -> list[FileChange]:
+    def is_open(change: FileChange) -> bool:
+        paths = filter(None, [change.path, change.old_path])
+        return all(workspace.locate(workspace.root / path).open_to_model for path in paths)
+
+    kept = [change for change in changes if is_open(change)]
+    if len(kept) < len(changes):
+        notes.append(
+            f"Left out as ignored or likely secret: {len(changes) - len(kept)} of the files."
+        )
+    return kept
+
+
+def _diff(changes: Sequence[FileChange], budget: int) -> str:
+    shown, skipped = [], []
+    for change in changes:
+        patch = format_patch([change]).decode(errors="replace")
+        if len(patch) <= budget:
+            budget -= len(patch)
+            shown.append(patch)
+        else:
+            skipped.append(change.path)
+    if skipped:
+        shown.append(f"\nAlso changed, but too long to show; read them: {', '.join(skipped[:300])}")
+    return "".join(shown)
+
+
+def _template(workspace: Workspace) -> str:
+    for folder in (".github", ".", "docs", ".github/PULL_REQUEST_TEMPLATE"):
+        for path in sorted((workspace.root / folder).glob("*.[mM][dD]")):
+            is_template = "pull_request_template" in f"{folder}/{path.name}".lower()
+            if is_template and path.is_file() and workspace.locate(path).open_to_model:
+                return path.read_text("utf-8-sig", "replace")[:_TEMPLATE_LIMIT]
+    return ""
+
+
+def _remote(root: Path) -> str:
+    remotes = _line(root, "remote").split()
+    return "origin" if "origin" in remotes else next(iter(remotes), "")
+
+
+def _default_base(root: Path, remote: str) -> str:
+    if _exists(root, f"refs/remotes/{remote}/HEAD"):
+        return _line(root, "symbolic-ref", "--short", f"refs/remotes/{remote}/HEAD")
+    for name in ("main", "master", "trunk", "develop"):
+        if _exists(root, f"refs/remotes/{remote}/{name}"):
+            return f"{remote}/{name}"
+        if _exists(root, f"refs/heads/{name}"):
+            return name
+    raise UserError("The base branch could not be found. Name it after the command.")
+
+
+def _exists(root: Path, reference: str) -> bool:
+    try:
+        git(root, "show-ref", "--verify", "--quiet", reference)
+    except GitError:
+        return False
+    return True
+
+
+def _line(root: Path, *arguments: str) -> str:
+    return git(root, *arguments).decode(errors="replace").strip()

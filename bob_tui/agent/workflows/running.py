@@ -1,0 +1,207 @@
+"""Runs a workflow's steps in order, within the task's mode and through the gate."""
+
+from __future__ import annotations
+
+import asyncio
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from bob_tui.agent.access import READER, access_of
+from bob_tui.agent.approval import DeniedError, decide
+from bob_tui.agent.delegation import Delegate, end_task
+from bob_tui.agent.gate import Gate
+from bob_tui.agent.workflows.answers import FINDINGS, answer_format, listed, read_answer
+from bob_tui.agent.workflows.gathering import gather_branch, gather_changes
+from bob_tui.customize.workflows import PLACEHOLDER, Step, Workflow
+from bob_tui.protocol.asks import Declined, Field, Filled, Findings, Form, Triaged
+from bob_tui.protocol.base import UserError, new_id
+from bob_tui.protocol.changes import FileChange, Finding
+from bob_tui.protocol.conversation import NEEDS_APPROVAL, ModelReplied, Todo, ToolCall
+from bob_tui.protocol.proposals import Accept, Reads
+from bob_tui.protocol.tasks import WorkflowAdvanced
+from bob_tui.store.folders import write_private
+
+if TYPE_CHECKING:
+    from bob_tui.agent.session import Session
+    from bob_tui.store.state import TaskState
+
+_ONE_LINE_FIELDS = ("title", "name", "version", "branch")
+_DIFF_LIMIT = 300_000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`report` is for the user. `request` is work that the workflow leaves for the model."""
+
+    report: str
+    request: str = ""
+
+
+class _DeclinedError(UserError):
+    """The workflow stops because it was not approved, which is no failure."""
+
+
+async def run_workflow(
+    session: Session, task: TaskState, call: str, name: str, text: str
+) -> Outcome:
+    workflows = session.library.workflows
+    if name not in workflows:
+        raise UserError(f"There is no workflow {name!r}. There are: {', '.join(workflows)}.")
+    if refusal := access_of(session, task).refusal("workflow"):
+        raise DeniedError(refusal)
+    return await _Run(session, task, call, workflows[name], text).all_steps()
+
+
+class _Run:
+    def __init__(
+        self, session: Session, task: TaskState, call: str, workflow: Workflow, text: str
+    ) -> None:
+        self._session, self._task, self._workflow = session, task, workflow
+        self._delegate = Delegate(session, task, call)
+        self._values = {"input": text.strip()}
+        self._changes: Sequence[FileChange] = ()
+        self._findings: list[Finding] = []
+        self._reports: list[str] = []
+        self._requests: list[str] = []
+
+    async def all_steps(self) -> Outcome:
+        try:
+            for index, step in enumerate(self._workflow.steps):
+                self._show_progress(index)
+                await self._step(step)
+        except UserError as error:
+            stopped = f"{self._workflow.title} stopped at “{step.name}”. {error}"
+            report = "\n\n".join([*self._reports, stopped])
+            if isinstance(error, _DeclinedError):
+                return Outcome(report)
+            raise UserError(report) from error
+        finally:
+            self._session.emit(WorkflowAdvanced(self._task.id, self._workflow.title, ()))
+        report = "\n\n".join(self._reports) or f"{self._workflow.title}: done."
+        return Outcome(report, "\n\n".join(self._requests))
+
+    async def _step(self, step: Step) -> None:
+        if (step.when and not self._values.get(step.when)) or self._values.get(step.unless):
+            return
+        kinds = {"gather": self._gather, "agent": self._agent, "ask": self._ask}
+        output = await kinds.get(step.kind, self._command)(step)
+        if step.save:
+            self._values[step.save] = output
+        if report := self._fill(step.report).strip():
+            self._reports.append(report)
+        # A request with a blank in it has nothing to ask for.
+        if step.then and all(map(self._values.get, PLACEHOLDER.findall(step.then))):
+            self._requests.append(self._fill(step.then))
+
+    async def _gather(self, step: Step) -> str:
+        session, argument = self._session, self._fill(step.argument)
+        if step.text == "saved":
+            path = session.folder / "output" / f"{self._workflow.command}-{new_id()}.md"
+            write_private(path, f"{argument}\n".encode(errors="replace"))
+            self._values["saved"] = str(path)
+            return str(path)
+        call = ToolCall(new_id(), self._workflow.name, {"gather": step.text})
+        if not isinstance(await decide(session, self._task, [call], Reads((".",))), Accept):
+            raise _DeclinedError("Reading the changes was refused.")
+        budget = min(_DIFF_LIMIT, (await session.model_for(self._task)).window)
+        if step.text == "changes":
+            found = await asyncio.to_thread(gather_changes, session.workspace, argument, budget)
+        else:
+            path = session.environment.get("PATH", "")
+            found = await asyncio.to_thread(
+                gather_branch, session.workspace, argument, budget, path
+            )
+        self._values |= found.values
+        self._changes = found.changes
+        self._reports += found.notes
+        return found.values["diff"]
+
+    async def _agent(self, step: Step) -> str:
+        prompt, persona = self._fill(step.text), READER.name if step.read_only else "general"
+        if step.fields:
+            prompt += f"\n\n{answer_format(step.fields)}"
+        answer = await self._answer(step.name, persona, prompt)
+        try:
+            self._take(answer, step.fields)
+        except UserError as error:
+            again = (
+                f"{error} Put this answer into form.\n\n{answer}\n\n{answer_format(step.fields)}"
+            )
+            self._take(await self._answer(step.name, READER.name, again), step.fields)
+        return answer
+
+    async def _answer(self, title: str, persona: str, prompt: str) -> str:
+        child = self._delegate.open_subagent(title, persona)
+        result = await self._delegate.run_child(child, prompt)
+        if result.status != "ok":
+            raise UserError(result.text)
+        return result.text
+
+    def _take(self, answer: str, fields: Sequence[str]) -> None:
+        if fields:
+            values, findings = read_answer(answer, fields)
+            self._values |= values
+            self._findings = findings if FINDINGS in fields else self._findings
+
+    async def _ask(self, step: Step) -> str:
+        if step.fields == (FINDINGS,):
+            return await self._triage()
+        fields = tuple(
+            Field(
+                name,
+                name.replace("_", " ").capitalize(),
+                self._kind(name),
+                self._values.get(name, ""),
+            )
+            for name in step.fields
+        )
+        form = Form(step.name, self._fill(step.text), fields, "Continue")
+        answer = await self._session.ask(self._task.id, form)
+        if isinstance(answer, Filled):
+            self._values |= {name: str(value) for name, value in answer.values.items()}
+        elif not (isinstance(answer, Declined) and answer.nobody):
+            raise _DeclinedError("You cancelled it.")
+        elif not fields or not all(field.default for field in fields):
+            raise UserError("It needs an answer, and nobody is here to give one.")
+        return "yes"
+
+    def _kind(self, name: str) -> Literal["line", "text"]:
+        return "line" if name in _ONE_LINE_FIELDS else "text"
+
+    async def _triage(self) -> str:
+        ask = Findings(tuple(self._changes), tuple(self._findings))
+        answer = await self._session.ask(self._task.id, ask)
+        if isinstance(answer, Triaged):
+            chosen = [finding for index, finding in enumerate(ask.findings) if index in answer.fix]
+            comments = (f"- `{c.path}:{c.first}` {c.text}" for c in answer.comments)
+            self._values["chosen"] = "\n".join([listed(chosen), *comments]).strip()
+        return self._values.get("chosen", "")
+
+    async def _command(self, step: Step) -> str:
+        """Runs as a task of its own, so that the model's history holds no call that it never made."""
+        session = self._session
+        child = self._delegate.open_subagent(step.name, "general")
+        call = ToolCall(
+            new_id(), "execute_command", {"command": self._fill(step.text, shlex.quote)}
+        )
+        session.emit(ModelReplied(child.id, new_id(), calls=(call,)))
+        ((_, result),) = await Gate(session, child).settle_open_calls()
+        succeeded = result.status == "ok" and result.summary.startswith("exit 0")
+        end_task(session, child, "done" if succeeded else "failed", result.text, wake_parent=False)
+        if result.status == "rejected" or result.summary == NEEDS_APPROVAL:
+            raise _DeclinedError("The command was not approved.")
+        if not succeeded:
+            raise UserError(f"\n```\n{result.text}\n```")
+        return result.text
+
+    def _fill(self, template: str, spell: Callable[[str], str] = str) -> str:
+        return PLACEHOLDER.sub(lambda match: spell(self._values.get(match[1], "")), template)
+
+    def _show_progress(self, current: int) -> None:
+        steps = tuple(
+            Todo(step.name, "done" if index < current else "active" if index == current else "open")
+            for index, step in enumerate(self._workflow.steps)
+        )
+        self._session.emit(WorkflowAdvanced(self._task.id, self._workflow.title, steps))

@@ -1,0 +1,145 @@
+"""The command line. It imports next to nothing, so that `--help` is instant."""
+
+import argparse
+from collections.abc import Callable, Sequence
+
+from bob_tui import __version__
+
+# Each of these options sets the setting of the same name.
+SETTING_OPTIONS = {
+    "model": ("NAME", "a litellm model name"),
+    "light_model": ("NAME", "the model for explore subagents and summaries"),
+    "reasoning_effort": ("LEVEL", "none, minimal, low, medium or high"),
+    "api_base": ("URL", "the address of a local server or a proxy"),
+    "mode": ("MODE", "agent, plan, ask or a custom mode"),
+    "max_turns": ("N", "stop after this many model requests"),
+    "max_cost": ("DOLLARS", "stop when the session has cost this much"),
+}
+GROUP_OPTIONS = {
+    "allow": "let these groups run unasked, such as edit,execute",
+    "disable_tool_groups": "take these groups away from every mode",
+}
+SWITCHES = {
+    "auto_approve": "let every group run unasked",
+    "disable_mcp": "connect to no MCP server",
+    "disable_subagents": "spawn no subagents",
+}
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    """Options may come before the subcommand. Any other first word starts the prompt."""
+    words = list(words)
+    position = _first_positional(words)
+    name = words[position] if position < len(words) and words[position] in _COMMANDS else ""
+    if name:
+        del words[position]
+        entry, description, add_arguments = _COMMANDS[name]
+        parser = _parser(f"bob-tui {name}", description)
+    else:
+        entry, add_arguments = ("workbench", "open_workbench"), _workbench
+        parser = _parser("bob-tui", "A full-screen terminal coding agent.", _command_list())
+    add_arguments(parser)
+    parser.set_defaults(entry=entry)
+    return parser.parse_args(words) if name == "mcp" else parser.parse_intermixed_args(words)
+
+
+def _first_positional(words: list[str]) -> int:
+    valued = {_flag(name) for name in (*SETTING_OPTIONS, *GROUP_OPTIONS)}
+    valued |= {"--workspace", "--resume", "--allow-command", "--format"}
+    position = 0
+    while position < len(words) and words[position].startswith("-"):
+        if words[position] == "--":
+            return len(words)
+        position += 2 if words[position] in valued else 1
+    return position
+
+
+def _parser(program: str, description: str, epilog: str = "") -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        program,
+        description=description,
+        epilog=epilog,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"bob-tui {__version__}")
+    parser.add_argument("--workspace", metavar="DIR", default=".", help="the project's folder")
+    return parser
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _command_list() -> str:
+    rows = (f"  {name:<10}{description}" for name, (_, description, _) in _COMMANDS.items())
+    return "\n".join(["commands (each has --help):", *rows])
+
+
+def _shared(parser: argparse.ArgumentParser) -> None:
+    for name, (metavar, description) in SETTING_OPTIONS.items():
+        parser.add_argument(_flag(name), metavar=metavar, help=description)
+    for name, description in GROUP_OPTIONS.items():
+        parser.add_argument(_flag(name), metavar="GROUPS", action="append", help=description)
+    parser.add_argument(
+        "--allow-command",
+        metavar="PREFIX",
+        action="append",
+        dest="allow_commands",
+        help="let commands that start like this run unasked; repeatable",
+    )
+    for name, description in SWITCHES.items():
+        parser.add_argument(_flag(name), action="store_true", default=None, help=description)
+    parser.add_argument("--resume", metavar="ID", default="", help="a session's id, or latest")
+    parser.add_argument("--trust", action="store_true", help="trust this project for this run")
+
+
+def _workbench(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("prompt", nargs="*", metavar="PROMPT", help="the first message")
+    _shared(parser)
+
+
+def _run(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("prompt", nargs="*", metavar="PROMPT", help="standard input is added to it")
+    parser.add_argument("--format", choices=("pretty", "json", "stream-json"), default="pretty")
+    _shared(parser)
+
+
+def _attach(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("session", nargs="?", metavar="ID", help="else this workspace's latest")
+    _shared(parser)
+
+
+def _sessions(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", choices=("list", "stop", "delete", "export"))
+    parser.add_argument("session", nargs="?", metavar="ID", help="an id, its start, or latest")
+    parser.add_argument("--json", action="store_true", help="list them as JSON")
+
+
+def _review(parser: argparse.ArgumentParser) -> None:
+    target = "REV, A..B, a patch file or -; else the working tree against the index"
+    parser.add_argument("target", nargs="?", metavar="TARGET", help=target)
+    parser.add_argument("--output", metavar="FILE", help="write what is accepted as a patch")
+    _shared(parser)
+
+
+def _mcp(parser: argparse.ArgumentParser) -> None:
+    from bob_tui.cli.mcp import add_arguments
+
+    add_arguments(parser)
+
+
+def _doctor(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="report as JSON")
+    _shared(parser)
+
+
+_COMMANDS: dict[str, tuple[tuple[str, str], str, Callable[[argparse.ArgumentParser], None]]] = {
+    "run": (("run", "run"), "Run one prompt without the screen.", _run),
+    "attach": (("workbench", "attach"), "Go back to a running session.", _attach),
+    "sessions": (("sessions", "sessions"), "List, stop, delete or export sessions.", _sessions),
+    "review": (("review", "review"), "Review a diff by keyboard. Needs no model.", _review),
+    "demo": (("demo", "demo"), "Take a tour with a scripted model. Needs no key.", lambda _: None),
+    "mcp": (("mcp", "mcp"), "Add, list, remove or log in to MCP servers.", _mcp),
+    "doctor": (("doctor", "doctor"), "Check the model, the terminal and your files.", _doctor),
+}

@@ -1,0 +1,24 @@
+"""From arguments to what the engine is told."""
+
+import os
+from argparse import Namespace
+from typing import Any
+
+from bob_tui.cli.arguments import GROUP_OPTIONS, SETTING_OPTIONS, SWITCHES
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.session import Launch
+
+
+def launch_of(arguments: Namespace, headless: bool = False) -> Launch:
+    given = vars(arguments)
+    names = (*SETTING_OPTIONS, *SWITCHES, "allow_commands")
+    options: dict[str, Any] = {name: given[name] for name in names if given.get(name) is not None}
+    options |= {name: ",".join(given[name]) for name in GROUP_OPTIONS if given.get(name)}
+    if not os.path.isdir(arguments.workspace):
+        raise UserError(f"The workspace {arguments.workspace} is not a folder.")
+    try:
+        workspace = os.path.realpath(arguments.workspace)
+    except FileNotFoundError as error:
+        raise UserError("The current folder no longer exists.") from error
+    resume, trust = given.get("resume", ""), given.get("trust", False)
+    return Launch(workspace, dict(os.environ), options, resume, trust, headless)

@@ -1,0 +1,28 @@
+"""The command's entry point."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from bob_tui.cli.arguments import parse
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    arguments = parse(sys.argv[1:] if words is None else words)
+    from bob_tui.protocol.base import UserError
+    from bob_tui.protocol.text import visible
+
+    try:
+        module, function = arguments.entry
+        status: int = getattr(importlib.import_module(f"bob_tui.cli.{module}"), function)(arguments)
+        sys.stdout.flush()
+    except UserError as error:
+        print(f"bob-tui: {visible(str(error))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains again as it exits
+        return 1
+    return status

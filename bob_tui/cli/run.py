@@ -1,0 +1,40 @@
+"""`bob-tui run`."""
+
+import select
+import sys
+from argparse import Namespace
+
+from bob_tui.cli.launch import launch_of
+from bob_tui.client.starting import start_session
+from bob_tui.protocol.base import UserError
+
+INPUT_LIMIT = 16 * 2**20
+_INPUT_WAIT_SECONDS = 3
+
+
+def run(arguments: Namespace) -> int:
+    prompt = " ".join(arguments.prompt).strip()
+    prompt = "\n\n".join(filter(None, [prompt, _piped_text(needed=not prompt)]))
+    if not prompt:
+        raise UserError("Give `run` a prompt, as an argument or on standard input.")
+    start = start_session(launch_of(arguments, headless=True))
+
+    import asyncio
+
+    from bob_tui.client.connection import Client
+    from bob_tui.headless.printers import PRINTERS
+    from bob_tui.headless.running import run_headless
+
+    return asyncio.run(run_headless(Client(start), prompt, PRINTERS[arguments.format]()))
+
+
+def _piped_text(needed: bool) -> str:
+    if sys.stdin is None or sys.stdin.isatty():
+        return ""
+    if not needed and not select.select([sys.stdin], [], [], _INPUT_WAIT_SECONDS)[0]:
+        # A slow producer must not be cut off, and an open pipe must not look like a hang.
+        print("bob-tui: waiting for standard input; use </dev/null for none", file=sys.stderr)
+    data = sys.stdin.buffer.read(INPUT_LIMIT + 1)
+    if len(data) > INPUT_LIMIT:
+        raise UserError("Standard input is over 16 MiB. Save it as a file and name that instead.")
+    return data.decode("utf-8-sig", "replace").strip("\r\n")

@@ -1,0 +1,69 @@
+"""Gets a socket to an engine: a running session's, one that is kept warm, or a new one."""
+
+import hashlib
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import bob_tui
+from bob_tui.protocol.base import new_id
+from bob_tui.store.sockets import claim_spare, log_path, socket_folder, spare_sockets
+
+# These differ between two launches and mean nothing to the engine's own process.
+_VOLATILE = ("_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "DISPLAY", "WINDOWID", "GPG_TTY")
+_VOLATILE_PREFIXES = ("SSH_", "TMUX", "TERM_SESSION", "XDG_SESSION", "TEXTUAL")
+
+
+def connect_to(path: Path) -> socket.socket | None:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(str(path))
+    except OSError:
+        connection.close()
+        return None
+    return connection
+
+
+def free_engine(environment: Mapping[str, str]) -> tuple[socket.socket, Path]:
+    """Returns at once: a new engine finds the connection waiting when it is ready."""
+    folder, fingerprint = socket_folder(), _fingerprint(environment)
+    for spare in spare_sockets(folder, fingerprint):
+        if path := claim_spare(spare):
+            if connection := connect_to(path):
+                return connection, path
+            path.unlink()
+    path = folder / f"{new_id()}.sock"
+    with socket.socket(socket.AF_UNIX) as listener, open(log_path(path), "wb") as log:
+        listener.bind(str(path))
+        listener.listen()
+        connection = socket.socket(socket.AF_UNIX)
+        connection.connect(str(path))
+        arguments = [str(listener.fileno()), str(path), fingerprint]
+        engine = subprocess.Popen(
+            [sys.executable, "-P", "-m", "bob_tui.engine", *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd="/",
+            env=environment,
+            pass_fds=[listener.fileno()],
+            start_new_session=True,
+        )
+    engine.returncode = 0  # It outlives this process on purpose, so Popen must not warn of that.
+    return connection, path
+
+
+def _fingerprint(environment: Mapping[str, str]) -> str:
+    umask = os.umask(0o077)
+    os.umask(umask)
+    steady = sorted(
+        (name, value)
+        for name, value in environment.items()
+        if name not in _VOLATILE and not name.startswith(_VOLATILE_PREFIXES)
+    )
+    installation = (sys.executable, bob_tui.__file__, os.stat(bob_tui.__file__).st_mtime_ns)
+    identity = ascii((steady, installation, umask, os.getgroups()))
+    return hashlib.sha256(identity.encode()).hexdigest()[:16]

@@ -1,0 +1,46 @@
+"""Chooses the engine for a launch. Light, so that it runs before the interface is imported."""
+
+import socket
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from bob_tui.client.launching import connect_to, free_engine
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.session import Launch
+from bob_tui.store.folders import session_folder
+from bob_tui.store.lock import holder
+
+
+class Start(NamedTuple):
+    launch: Launch
+    connection: socket.socket
+    path: Path
+
+
+def start_session(launch: Launch) -> Start:
+    launch = resolve_resume(launch)
+    return join_running(launch) or Start(launch, *free_engine(launch.environment))
+
+
+def resolve_resume(launch: Launch) -> Launch:
+    if not launch.resume:
+        return launch
+    from bob_tui.store.sessions import find_session
+
+    session = find_session(launch.resume, Path(launch.workspace))
+    return msgspec.structs.replace(launch, resume=session)
+
+
+def join_running(launch: Launch) -> Start | None:
+    found = holder(session_folder(launch.resume)) if launch.resume else None
+    if found is None:
+        return None
+    if not found.is_local:
+        raise UserError(
+            f"Session {launch.resume} is running on {found.host}, in process {found.pid}. "
+            "Log in there to attach."
+        )
+    connection = connect_to(Path(found.socket))
+    return Start(launch, connection, Path(found.socket)) if connection else None

@@ -1,0 +1,30 @@
+"""The engine's process. Its arguments: a listening socket's descriptor, its path, a fingerprint."""
+
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    gc.disable()  # Collecting while modules load finds nothing and costs a tenth of the time.
+    import asyncio
+    import logging
+    import socket
+    from pathlib import Path
+
+    from bob_tui.engine.server import Engine
+    from bob_tui.store.sockets import log_path
+
+    gc.freeze()
+    gc.enable()
+    logging.basicConfig(format="%(asctime)s %(name)s: %(message)s", level=logging.ERROR)
+    listener, path = socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2])
+    listener.set_inheritable(False)
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(Engine(path, sys.argv[3]).run(listener))
+    if not os.fstat(sys.stderr.fileno()).st_size:
+        log_path(path).unlink(missing_ok=True)
+    os._exit(0)  # A thread may still be importing litellm, and nothing waits to be written.
+
+
+main()

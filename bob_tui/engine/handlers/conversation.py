@@ -1,0 +1,33 @@
+"""Messages, answers and the screen's kept state."""
+
+from bob_tui.agent.messages import withdraw
+from bob_tui.agent.session import Session
+from bob_tui.engine.handlers import handles
+from bob_tui.protocol.asks import Respond
+from bob_tui.protocol.conversation import Say, Stop, Withdraw
+from bob_tui.protocol.session import KeepView
+
+
+@handles(Say)
+async def say(session: Session, request: Say) -> None:
+    await session.say(request.task, request.text)
+
+
+@handles(Withdraw)
+async def take_back(session: Session, request: Withdraw) -> str:
+    return withdraw(session, session.task(request.task))
+
+
+@handles(Stop)
+async def stop(session: Session, request: Stop) -> None:
+    await session.stop(request.task)
+
+
+@handles(Respond)
+async def respond(session: Session, request: Respond) -> None:
+    session.asks.answer(request.id, request.answer)
+
+
+@handles(KeepView)
+async def keep_view(session: Session, request: KeepView) -> None:
+    session.record.keep_view(request.key, request.value)

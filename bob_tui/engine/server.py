@@ -1,0 +1,213 @@
+"""Serves one session at a time, and decides when that session, and the engine, end."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+import socket
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from bob_tui.agent.session import Session
+from bob_tui.engine.front import Front
+from bob_tui.engine.handlers import load_handlers
+from bob_tui.engine.notifying import notify_of
+from bob_tui.protocol.base import Event, Request, Stored, UserError
+from bob_tui.protocol.codec import Call, Replied, encode, encode_line, request_decoder
+from bob_tui.protocol.session import Closed, Detach, EndSession, Launch, Open
+from bob_tui.store.running import Running, announce_running
+from bob_tui.store.sockets import claim_spare, spare_path, spare_sockets
+
+DETACHED_SECONDS = 24 * 3600
+_FIRST_CALL_SECONDS = 60
+_REFRESHED_ON_ATTACH = ("SSH_AUTH_SOCK", "SSH_CONNECTION", "DISPLAY", "WAYLAND_DISPLAY")
+
+_log = logging.getLogger(__name__)
+
+
+class Engine:
+    def __init__(self, path: Path, fingerprint: str = "") -> None:
+        self.path = path
+        self.session: Session | None = None
+        self._fingerprint = fingerprint
+        self._handlers = load_handlers()
+        self._front: Front | None = None
+        self._stays_when_idle = False
+        self._warm_seconds = 0.0
+        self._lifetime = asyncio.Lock()
+        self._timer: asyncio.TimerHandle | None = None
+        self._running: set[asyncio.Task[None]] = set()
+        self._finished = asyncio.Event()
+
+    async def run(self, listener: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, self._finished.set)
+        await self.serve(listener)
+
+    async def serve(self, listener: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        server = await loop.create_unix_server(
+            lambda: Front(self._called, self._left), sock=listener
+        )
+        self._after(_FIRST_CALL_SECONDS, self._finished.set)
+        try:
+            await self._finished.wait()
+        finally:
+            self._warm_seconds = 0
+            server.close()
+            await self._end("The session was stopped.")
+            self._after(None)
+            self.path.unlink(missing_ok=True)
+            if self._fingerprint:
+                spare_path(self.path, self._fingerprint).unlink(missing_ok=True)
+
+    def _called(self, front: Front, call: Call) -> None:
+        self._start(self._answer(front, call))
+
+    def _left(self, front: Front) -> None:
+        self._start(self._release(front))
+
+    async def _answer(self, front: Front, call: Call) -> None:
+        try:
+            value = await self._handle(front, request_decoder().decode(call.request))
+            reply = Replied(call.id, msgspec.Raw(encode(value)))
+        except UserError as error:
+            reply = Replied(call.id, error=str(error))
+        except Exception as error:
+            _log.exception("A request failed")
+            reply = Replied(call.id, error=f"{type(error).__name__}: {error}")
+        front.send(encode_line(reply))
+        if self.session is None and self._front is front:
+            self._dismiss(Closed("ended"))
+
+    async def _handle(self, front: Front, request: Request[Any]) -> object:
+        async with self._lifetime:
+            if isinstance(request, Open):
+                return await self._open(front, request.launch)
+            session = self.session
+            if session is None or front is not self._front:
+                raise UserError("No session is open.")
+            if isinstance(request, EndSession):
+                return await self._close_session()
+            if isinstance(request, Detach):
+                self._stays_when_idle = True
+                return None
+        return await self._handlers[type(request)](session, request)
+
+    async def _open(self, front: Front, launch: Launch) -> bool:
+        session = self.session
+        if session and launch.resume == session.id:
+            if launch.headless or session.launch.headless:
+                raise UserError(f"Session {session.id} is running, and a `run` cannot be shared.")
+            session.refresh_environment(launch.environment, _REFRESHED_ON_ATTACH)
+        elif session and session.busy:
+            return False
+        else:
+            try:
+                session = Session(launch, str(self.path))
+            except UserError:
+                if self.session is None:
+                    self._after(1, self._finished.set)
+                raise
+            await self._close_session()
+            self.session = session
+            session.start()
+            warm = session.settings.keep_warm_seconds
+            self._warm_seconds = 0 if launch.environment.get("CI") else warm
+        if self._front is not front:
+            self._dismiss(Closed("taken_over", "This session was attached from elsewhere."))
+        session.jobs.unwatch()
+        self._after(None)
+        self._front, self._stays_when_idle = front, False
+        self._announce()
+        session.on_event, session.on_rest = self._forward, self._consider_ending
+        front.send(b"".join(map(encode_line, session.past())))
+        return True
+
+    def _forward(self, event: Event, line: bytes) -> None:
+        assert self.session
+        notify_of(self.session, event)
+        if self._front:
+            self._front.send(line)
+        elif isinstance(event, Stored):
+            self._after(DETACHED_SECONDS, lambda: self._start(self._end()))
+
+    async def _release(self, front: Front) -> None:
+        async with self._lifetime:
+            if front is not self._front:
+                return
+            self._front = None
+            if self.session:
+                self.session.jobs.unwatch()
+            self._announce()
+            self._after(DETACHED_SECONDS, lambda: self._start(self._end()))
+        self._consider_ending()
+
+    def _consider_ending(self) -> None:
+        if self._is_abandoned():
+            self._start(self._end(only_if_abandoned=True))
+
+    def _is_abandoned(self) -> bool:
+        session = self.session
+        if session is None or self._front:
+            return False
+        return session.launch.headless or not (session.busy or self._stays_when_idle)
+
+    async def _end(self, message: str = "", only_if_abandoned: bool = False) -> None:
+        async with self._lifetime:
+            if self.session and (self._is_abandoned() or not only_if_abandoned):
+                await self._close_session()
+                self._dismiss(Closed("ended", message))
+
+    async def _close_session(self) -> None:
+        if self.session:
+            try:
+                await self.session.close()
+            finally:
+                self.session = None
+                self._announce()
+
+    def _announce(self) -> None:
+        session, running = self.session, None
+        if session and not session.launch.headless:
+            running = Running(session.id, session.state.workspace, detached=self._front is None)
+        with contextlib.suppress(OSError):  # It only serves the offer to attach.
+            announce_running(self.path, running)
+
+    def _dismiss(self, closed: Closed) -> None:
+        front, self._front = self._front, None
+        if self.session is None:
+            self._keep_warm()
+        if front:
+            front.send(encode_line(closed))
+            front.close()
+
+    def _keep_warm(self) -> None:
+        if not self._warm_seconds or not self._fingerprint or self._has_warm_twin():
+            self._finished.set()
+            return
+        spare = self.path.rename(spare_path(self.path, self._fingerprint))
+        # If a launch claims the socket at the last moment, it is given time to call.
+        self._after(
+            self._warm_seconds,
+            lambda: self._after(0 if claim_spare(spare) else 10, self._finished.set),
+        )
+
+    def _has_warm_twin(self) -> bool:
+        return bool(spare_sockets(self.path.parent, self._fingerprint)) or not self.path.exists()
+
+    def _after(self, seconds: float | None, action: Any = None) -> None:
+        """Sets the engine's one timer, or clears it."""
+        if self._timer:
+            self._timer.cancel()
+        loop = asyncio.get_running_loop()
+        self._timer = None if seconds is None else loop.call_later(seconds, action)
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)

@@ -1,0 +1,60 @@
+"""The policy for reading and writing files, whether by a tool or by a redirect."""
+
+import glob
+import posixpath
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from bob_tui.policy.rules import matching
+from bob_tui.policy.verdict import ALLOW, Span, Verdict, ask, deny
+from bob_tui.protocol.proposals import Rule
+from bob_tui.workspace.paths import Location
+
+Use = Literal["read", "edit"]
+# Says why the task's mode rules out a group, or a path in it; "" if it does not.
+Refusal = Callable[[str, str], str]
+
+
+@dataclass(frozen=True)
+class PathPolicy:
+    allowed: Collection[str]
+    rules: Sequence[Rule]
+    refusal: Refusal
+
+    def judge(self, use: Use, location: Location, span: Span | None = None) -> Verdict:
+        verdict = self.judge_exceptions(use, location, span)
+        if verdict.effect != "allow" or use in self.allowed:
+            return verdict
+        if matching(self.rules, use, location.name):
+            return ALLOW
+        folder = posixpath.dirname(location.name)
+        offer = Rule(use, f"{glob.escape(folder)}/*" if folder else "*")
+        if span:
+            return ask(f"It writes {location.name}, and edits need approval.", span, offer)
+        return ask(f"{use.capitalize()}s need approval.", span, offer)
+
+    def judge_exceptions(self, use: Use, location: Location, span: Span | None = None) -> Verdict:
+        """What holds even when the group is allowed."""
+        name = location.name
+        rules = matching(self.rules, use, name)
+        if refused := self.refusal(use, name):
+            return deny(refused, span)
+        if denial := next((rule for rule in rules if rule.effect == "deny"), None):
+            return deny(f"A rule denies {use}s of {denial.pattern}.", span)
+        return self.judge_place(use, location, span)
+
+    def judge_place(self, use: Use, location: Location, span: Span | None = None) -> Verdict:
+        name = location.name
+        if location.ignored:
+            return ask(f"{name} is excluded by .bobignore.", span)
+        if location.secret:
+            return ask(f"{name} is likely to hold secrets.", span)
+        if use == "edit" and location.guarded:
+            return ask(f"{name} can grant rights, run by itself or instruct the agent.", span)
+        if location.inside or (location.granted and use == "read"):
+            return ALLOW
+        # Only a rule that names an absolute path reaches outside; `*` means the workspace.
+        if any(rule.pattern.startswith("/") for rule in matching(self.rules, use, name)):
+            return ALLOW
+        return ask(f"{name} is outside the workspace.", span, Rule(use, glob.escape(name)))

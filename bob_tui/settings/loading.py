@@ -1,0 +1,119 @@
+"""Layers the settings files, the environment and the options, and says where a mistake is."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource
+from pydantic_settings import SettingsError as UnreadableVariableError
+
+from bob_tui.settings.file import (
+    PROJECT_SETTINGS,
+    SettingsError,
+    read_settings_file,
+    user_settings_path,
+)
+from bob_tui.settings.schema import GROUPS, Settings
+from bob_tui.store.folders import write_private
+
+_PREFIX = "BOB_TUI_"
+
+
+class _Layered(Settings):
+    """Takes only what it is given: an engine's own environment may be an earlier launch's."""
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
+
+
+def load_settings(
+    workspace: Path,
+    options: Mapping[str, Any],
+    environment: Mapping[str, str],
+    project_trusted: bool,
+) -> Settings:
+    files = [user_settings_path(), *([workspace / PROJECT_SETTINGS] if project_trusted else [])]
+    layers = [
+        *((f"{path}: {{}}", read_settings_file(path), str) for path in files),
+        ("{}", _from_environment(environment), lambda key: _PREFIX + key.upper()),
+        ("--{}", options, lambda key: key.replace("_", "-")),
+    ]
+    values: dict[str, Any] = {}
+    places: dict[str, str] = {}
+    for place, layer, spell in layers:
+        for key, value in layer.items():
+            places[key] = place.replace("{}", spell(key))
+            if key not in Settings.model_fields:
+                known = map(spell, Settings.model_fields)
+                raise SettingsError(f"{places[key]} is not a setting.{nearest(spell(key), known)}")
+            values[key] = _combined(key, values.get(key), value)
+    try:
+        return _Layered(**values)
+    except ValidationError as error:
+        raise SettingsError("\n".join(_problems(error, places))) from None
+
+
+def save_user_settings(**values: object) -> None:
+    """Keeps the file's comments and other keys. None removes a key."""
+    import tomlkit
+
+    path = user_settings_path().resolve()
+    read_settings_file(path)
+    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "version = 1\n")
+    for key, value in values.items():
+        if value is None:
+            document.pop(key, None)
+        else:
+            document[key] = value
+    try:
+        write_private(path, document.as_string().encode())
+    except OSError as error:
+        raise SettingsError(f"{path} could not be saved: {error.strerror}.") from error
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A sentence that names the closest known word, if one is close."""
+    found = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)
+    return f" Did you mean {found[0]}?" if found else ""
+
+
+def _from_environment(environment: Mapping[str, str]) -> dict[str, Any]:
+    ours = {
+        name.lower(): value
+        for name, value in environment.items()
+        if name.startswith(_PREFIX) and value
+    }
+    source = EnvSettingsSource(Settings)
+    source.env_vars = ours
+    try:
+        return {name[len(_PREFIX) :]: value for name, value in ours.items()} | source()
+    except UnreadableVariableError as error:
+        raise SettingsError(f"A {_PREFIX} variable must hold JSON: {error}.") from None
+
+
+def _combined(key: str, earlier: Any, later: Any) -> Any:
+    """Later wins, except that tables merge and no layer can lift another's denials."""
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return earlier | later
+    if key == "deny_commands" and isinstance(earlier, list) and isinstance(later, list | str):
+        return [*earlier, *(later.split(",") if isinstance(later, str) else later)]
+    return later
+
+
+def _problems(error: ValidationError, places: Mapping[str, str]) -> Iterable[str]:
+    for problem in error.errors():
+        key = str(problem["loc"][0])
+        given = "" if key == "api_key" else f", not {problem['input']!r}"
+        is_group = key in ("allow", "disable_tool_groups")
+        hint = nearest(str(problem["input"]), GROUPS) if is_group else ""
+        yield f"{places[key]}: {problem['msg'].replace('Input should', 'must')}{given}.{hint}"

@@ -1,0 +1,62 @@
+"""One engine holds a session at a time. The lock says which, and where its socket is."""
+
+import fcntl
+import os
+import time
+from pathlib import Path
+
+import msgspec
+
+from bob_tui.protocol.base import UserError
+
+
+class Holder(msgspec.Struct, frozen=True):
+    host: str
+    pid: int
+    socket: str
+    version: int = 1
+
+    @property
+    def is_local(self) -> bool:
+        return self.host == os.uname().nodename
+
+
+class SessionLock:
+    """The kernel releases it when the process ends, however that happens."""
+
+    def __init__(self, folder: Path, socket: str) -> None:
+        self._descriptor = os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+        # Whoever lists sessions holds the lock for an instant, and an ending engine a bit longer.
+        for _ in range(20):
+            if _try_lock(self._descriptor, fcntl.LOCK_EX):
+                break
+            time.sleep(0.025)
+        else:
+            self.release()
+            other = holder(folder)
+            where = f" on {other.host}, in process {other.pid}" if other else ""
+            raise UserError(f"Session {folder.name} is open{where}. Attach to it there.")
+        os.ftruncate(self._descriptor, 0)
+        named = Holder(os.uname().nodename, os.getpid(), socket)
+        os.write(self._descriptor, msgspec.json.encode(named))
+
+    def release(self) -> None:
+        os.close(self._descriptor)
+
+
+def holder(folder: Path) -> Holder | None:
+    try:
+        with open(folder / "lock", "rb") as file:
+            if _try_lock(file.fileno(), fcntl.LOCK_SH):
+                return None
+            return msgspec.json.decode(file.read(), type=Holder)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
+
+
+def _try_lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
