@@ -166,5 +166,5 @@ def check_command(command: str) -> None:
         raise UserError("The command holds a NUL character, which no program can be given.")
     if len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
         raise UserError(
-            f"The command is longer than {MAX_COMMAND_BYTES:,} bytes. Write it to a file and run that."
+            f"The command is longer than {MAX_COMMAND_BYTES:,} bytes. Put it in a script."
         )

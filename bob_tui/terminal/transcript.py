@@ -140,7 +140,7 @@ class Transcript:
             return ""
         if text.startswith(told + "\n"):
             return text[len(told) + 1 :]
-        same = os.path.commonprefix([told, text])
+        same = os.path.commonprefix([told, text])  # noqa: RUF071
         return text[same.rfind("\n") + 1 :]
 
     def _open_text(self) -> str:

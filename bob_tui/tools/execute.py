@@ -104,11 +104,11 @@ async def _follow(job: Job, seconds: float, unattended: bool) -> Result:
 
 async def _hand_back_when_stuck(job: Job) -> None:
     """With nobody to type, only the model can answer a prompt."""
-    while await job.until(lambda: job.waiting):
-        if not await job.until(lambda: not job.waiting, ANSWER_SECONDS):
-            if job.process.is_reading() or job.process.input_mode() == "secret":
-                return job.send_to_background()
-    return None
+    while not job.background:
+        await job.until(lambda: job.waiting)
+        went_on = await job.until(lambda: not job.waiting, ANSWER_SECONDS)
+        if not went_on and (job.process.is_reading() or job.process.input_mode() == "secret"):
+            job.send_to_background()
 
 
 async def _time_out(job: Job, seconds: float) -> Result:

@@ -41,7 +41,7 @@ class Emulator:
         self._terminal.feed(data)
 
     def finish_sequence(self, data: bytes) -> bytes | None:
-        """Feeds what completes a sequence in progress, and gives the rest. None if it all does not."""
+        """Feeds what completes a sequence in progress. Gives the rest, or None if it goes on."""
         used = self._terminal.feed_until_ground(data)
         return None if used is None else data[used:]
 

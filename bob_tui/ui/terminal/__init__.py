@@ -1,0 +1,1 @@
+"""The terminal pane and the list of jobs."""
