@@ -5,20 +5,19 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from bob_tui.protocol.base import UserError
 from bob_tui.settings.file import config_folder
 from bob_tui.store.folders import data_folder
+from bob_tui.workspace.ignores import Rules, read_rules
 
-_SECRET = re.compile(
-    r"""(?:^|/)(?:
-        \.env(?:\.(?!(?:.*\.)?(?:example|sample|template|dist)$)[^/]+)? | [^/]+\.env | \.envrc
-        | id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)? | [^/]+\.(?:pem|key|p12|pfx|jks|keystore)
-        | \.(?:netrc|npmrc|pypirc|pgpass|git-credentials) | credentials(?:\.json|\.toml)?
-        | \.(?:ssh|aws|gnupg)/.+ | \.kube/config | \.docker/config\.json
-    )$""",
-    re.VERBOSE | re.IGNORECASE,
+_SECRET_NAME = re.compile(
+    r"""\.env(?:[.-](?!(?:.*\.)?(?:example|sample|template|dist)$).+)? | \.envrc
+        | id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)? | .+\.(?:env|pem|key|p12|pfx|jks|keystore)
+        | \.(?:netrc|npmrc|pypirc|pgpass|git-credentials) | credentials(?:\.json|\.toml)?""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_SECRET_PLACE = re.compile(
+    r"/\.(?:(?:ssh|aws|gnupg)/.|kube/config$|docker/config\.json$)", re.IGNORECASE | re.DOTALL
 )
 _GUARDED = re.compile(
     r"(?:^|/)(?:\.git|\.bob|\.(?:agents|claude)/skills|\.bob(?:ignore|modes|rules)|AGENTS\.md)(?:/|$)",
@@ -52,40 +51,88 @@ class Location:
         return (self.inside or self.granted) and not self.ignored and not self.secret
 
 
+@dataclass(frozen=True)
+class Filter:
+    """The filter at one moment, for many names that are already free of links.
+
+    Names are as in `Location.name`, and a folder's ends in a slash.
+    """
+
+    root: str
+    rules: Rules | None
+    ours: tuple[str, ...]
+    granted: tuple[str, ...]
+
+    def name(self, absolute: str) -> str:
+        """The name of an absolute path."""
+        if not (absolute + "/").startswith(self.root):
+            return absolute
+        return absolute[len(self.root) :] or "."
+
+    def ignored(self, name: str) -> bool:
+        return self.rules is not None and name[0] != "/" and name != "./" and self.rules(name)
+
+    def secret(self, name: str) -> bool:
+        return bool(
+            _SECRET_NAME.fullmatch(name, name.rfind("/") + 1)
+            or _SECRET_PLACE.search("/" + name)
+            or self.is_ours(name)
+        )
+
+    def withholds(self, name: str) -> bool:
+        """Whether a search must leave out the file's content."""
+        return self.ignored(name) or self.secret(name)
+
+    def is_granted(self, name: str) -> bool:
+        return self._under(name, self.granted)
+
+    def is_ours(self, name: str) -> bool:
+        """Whether it is among the product's settings, keys and journals."""
+        return self._under(name, self.ours) and not self.is_granted(name)
+
+    def _under(self, name: str, folders: tuple[str, ...]) -> bool:
+        return (f"{name}/" if name[0] == "/" else f"{self.root}{name}/").startswith(folders)
+
+
 class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
-        self._granted: set[Path] = set()
-        self._ours = [config_folder().resolve(), data_folder().resolve()]
-        self._ignore_text = b""
-        self._ignore = GitIgnoreSpec.from_lines([])
+        self._granted: set[str] = set()
+        self._ours = (_prefix(config_folder()), _prefix(data_folder()))
+        self._root_prefix = _prefix(self.root)
+        self._ignore_file = self.root / ".bobignore"
 
     def grant(self, folder: Path) -> None:
         """Makes a folder outside the workspace readable."""
-        self._granted.add(folder.resolve())
+        self._granted.add(_prefix(folder))
+
+    def filter(self) -> Filter:
+        rules = read_rules(self._ignore_file)
+        return Filter(self._root_prefix, rules, self._ours, tuple(self._granted))
 
     def locate(self, path: str | Path) -> Location:
         """Describes any path, existing or not. A relative one starts at the root."""
         try:
-            written = self.root / os.path.expanduser(path)
-            real = Path(os.path.realpath(written))
-        except ValueError as error:
+            written = os.path.join(self._root_prefix, os.path.expanduser(path))
+            real = os.path.realpath(written)
+        except (ValueError, OSError, RecursionError) as error:
             raise PathError(f"{str(path)!r} is not a valid path: {error}.") from error
-        inside = real.is_relative_to(self.root)
-        name = self._name(real)
+        if os.path.realpath(real) != real:
+            # At a loop of links realpath gives up, and leaves the links after it unresolved.
+            raise PathError(f"{path} leads through a loop of links.")
+        now = self.filter()
+        name = now.name(real)
         # A link named like a guarded or ignored file counts as one, as does a link to one.
-        names = {name, self._name(Path(os.path.normpath(written)))}
-        granted = any(real.is_relative_to(folder) for folder in self._granted)
-        ours = not granted and any(real.is_relative_to(folder) for folder in self._ours)
-        ignore, slash = self.ignore_rules(), "/" if os.path.isdir(real) else ""
+        names = {name, now.name(os.path.normpath(written))}
+        slash = "/" if os.path.isdir(real) else ""
         return Location(
-            real,
+            Path(real),
             name,
-            inside,
-            granted,
-            ignored=any(ignore.match_file(each + slash) for each in names if each[0] != "/"),
-            secret=ours or any(_SECRET.search(each) for each in names),
-            guarded=ours or any(_GUARDED.search(each) for each in names),
+            inside=name[0] != "/",
+            granted=now.is_granted(name),
+            ignored=any(now.ignored(each + slash) for each in names),
+            secret=now.is_ours(name) or any(now.secret(each + slash) for each in names),
+            guarded=now.is_ours(name) or any(_GUARDED.search(each) for each in names),
         )
 
     def resolve(self, path: str | Path) -> Location:
@@ -95,16 +142,11 @@ class Workspace:
             raise PathError(f"{path} is excluded by .bobignore. Work without it, or ask the user.")
         return location
 
-    def ignore_rules(self) -> GitIgnoreSpec:
-        """`.bobignore` as it is now."""
-        try:
-            text = (self.root / ".bobignore").read_bytes()
-        except (FileNotFoundError, IsADirectoryError):
-            text = b""
-        if text != self._ignore_text:
-            lines = text.decode("utf-8-sig", "surrogateescape").splitlines()
-            self._ignore_text, self._ignore = text, GitIgnoreSpec.from_lines(lines)
-        return self._ignore
+    def confirm(self, location: Location) -> None:
+        """Checks that an approved path has not become a link, or ignored, in the meantime."""
+        if self.resolve(location.real).real != location.real:
+            raise PathError(f"{location.name} has changed since it was approved. Call again.")
 
-    def _name(self, path: Path) -> str:
-        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+def _prefix(folder: Path) -> str:
+    return os.path.join(os.path.realpath(folder), "")

@@ -1,0 +1,145 @@
+"""Turns the `@` mentions in a message into attachments."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.conversation import Attachment
+from bob_tui.protocol.text import counted, well_formed
+from bob_tui.tools.read import PAGE_CHARACTERS, list_files, parse_range, read_file
+from bob_tui.workspace.paths import Location, Workspace
+
+if TYPE_CHECKING:
+    from bob_tui.agent.session import Session
+
+SPECIAL_MENTIONS = {
+    "git-changes": "Uncommitted changes",
+    "terminal": "The terminal's latest output",
+}
+MAX_CHARACTERS = 200_000
+MAX_MENTIONS = 200
+
+_CODE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|`[^`\n]+`", re.MULTILINE | re.DOTALL)
+_MENTION = re.compile(r"""(?<![^\s(\[{,;"'])@(?:"([^"\n]+)"(:\d+(?:-\d+)?)?|(\S{1,1024}))""")
+_LINES = re.compile(r"(.+?)(?::|#L)(\d+(?:-\d+)?)")
+# What a sentence puts after a name: punctuation, 's, or a particle as in Korean.
+_TRAILER = re.compile(r"""(?:['’]s|[.,;:!?)\]}>"']|[^\x00-\x7f])$""")
+
+
+def spell_mention(name: str) -> str:
+    """What to type after the `@`."""
+    if name in SPECIAL_MENTIONS:
+        return f"./{name}"
+    return f'"{name}"' if re.search(r"\s", name) else name
+
+
+async def expand_mentions(
+    session: Session, text: str, takes_images: bool
+) -> tuple[Attachment, ...]:
+    """An `@word` that names nothing, such as a decorator or a user, stays plain text."""
+    if "@" not in text:
+        return ()
+    attachments: dict[str, Attachment] = {}
+    room = MAX_CHARACTERS
+    written = [a + b + c for a, b, c in _MENTION.findall(_CODE.sub(" ", text))]
+    for mention in list(dict.fromkeys(written))[:MAX_MENTIONS]:
+        for name in _readings(mention):
+            try:
+                found = await _expand(session, name, takes_images)
+            except UserError as error:
+                found = _refused(name, str(error))
+            if found:
+                if len(found.text) > room:
+                    found = _refused(name, "The message has too much attached already.")
+                room -= len(found.text)
+                attachments[name] = found
+                break
+    return tuple(attachments.values())
+
+
+def _readings(mention: str) -> Iterator[str]:
+    """The mention as written, then without each piece of what may be the sentence's."""
+    for _ in range(8):
+        yield mention
+        mention, trimmed = _TRAILER.subn("", mention)
+        if not trimmed or not mention.strip("."):
+            return
+
+
+async def _expand(session: Session, name: str, takes_images: bool) -> Attachment | None:
+    if name == "terminal":
+        output = session.jobs.recent_text()[-PAGE_CHARACTERS:]
+        return _attach(name, output or "The terminal has shown nothing yet.")
+    if name == "git-changes":
+        return _attach(name, await asyncio.to_thread(_uncommitted, session.workspace))
+    workspace, path, lines = session.workspace, name, ""
+    if not _exists(workspace, path) and (ranged := _LINES.fullmatch(name)):
+        path, lines = ranged.groups()
+    if path.startswith("/") and not _exists(workspace, path):
+        path = path[1:]  # Bob writes a path from the workspace's root as @/path
+    if not path.strip("/") or not _exists(workspace, path):
+        return await session.mcp.read_resource(name) if ":" in name else None
+    location = workspace.resolve(path)
+    _check_open(location)
+    if os.path.isdir(location.real):
+        return _attach(name, (await list_files(workspace, location, recursive=True)).text)
+    result = await read_file(workspace, location, parse_range(lines), takes_images)
+    return Attachment(
+        well_formed(f"{path} ({result.summary})"),
+        well_formed(f"@{name}:\n{result.text}"),
+        next(iter(result.images), None),
+        next(iter(result.seen), None),
+    )
+
+
+def _exists(workspace: Workspace, path: str) -> bool:
+    return "\0" not in path and os.path.lexists(workspace.root / os.path.expanduser(path))
+
+
+def _check_open(location: Location) -> None:
+    if not location.open_to_model:
+        why = "may hold secrets" if location.secret else "is outside the workspace"
+        raise UserError(f"It {why}; read_file asks the user first.")
+
+
+def _uncommitted(workspace: Workspace) -> str:
+    from bob_tui.diff.patch import format_patch
+    from bob_tui.workspace.git import GitError, git
+    from bob_tui.workspace.git_changes import working_changes
+
+    try:
+        base = git(workspace.root, "rev-parse", "--verify", "--quiet", "HEAD")
+    except GitError:  # nothing is committed yet, so everything is new
+        base = git(workspace.root, "hash-object", "-t", "tree", "--stdin")
+    patches, left_out, withheld, room = [], [], 0, PAGE_CHARACTERS
+    for change in working_changes(workspace.root, base.decode().strip()):
+        paths = (change.path, change.old_path or change.path)
+        if not all(workspace.locate(path).open_to_model for path in paths):
+            withheld += 1
+        elif len(patch := format_patch([change]).decode(errors="replace")) > room:
+            left_out.append(change.path)
+        else:
+            patches.append(patch)
+            room -= len(patch)
+    if left_out:
+        files = counted(len(left_out), "changed file")
+        patches.append(f"[No room for {files}: {', '.join(left_out[:100])}]\n")
+    if withheld:
+        patches.append(f"[{counted(withheld, 'ignored or secret file')} withheld]\n")
+    return "".join(patches) or "There are no uncommitted changes."
+
+
+def _attach(name: str, text: str) -> Attachment:
+    return Attachment(well_formed(name), well_formed(f"@{name}:\n{text}"))
+
+
+def _refused(name: str, reason: str) -> Attachment:
+    return Attachment(
+        well_formed(f"{name} not attached: {reason}"),
+        well_formed(f"@{name} is not attached. {reason}"),
+    )

@@ -1,0 +1,26 @@
+"""Completion of `@` mentions."""
+
+from weakref import WeakKeyDictionary
+
+from bob_tui.agent.mentions import SPECIAL_MENTIONS, spell_mention
+from bob_tui.agent.session import Session
+from bob_tui.engine.handlers import handles
+from bob_tui.protocol.completion import CompleteMention
+from bob_tui.protocol.session import Entry
+from bob_tui.workspace.completion import PathCompleter
+
+LIMIT = 30
+
+_completers: WeakKeyDictionary[Session, PathCompleter] = WeakKeyDictionary()
+
+
+@handles(CompleteMention)
+async def complete_mention(session: Session, request: CompleteMention) -> tuple[Entry, ...]:
+    query = request.query.strip('"').lower()
+    entries = [Entry(*each) for each in SPECIAL_MENTIONS.items() if each[0].startswith(query)]
+    resources = [name for name in session.mcp.resource_names() if query in name.lower()]
+    entries += [Entry(spell_mention(name), "MCP resource") for name in resources[: LIMIT // 3]]
+    completer = _completers.setdefault(session, PathCompleter())
+    paths = await completer.complete(session.workspace, query, LIMIT - len(entries))
+    # A name that is not UTF-8 cannot be typed or sent.
+    return (*entries, *(Entry(spell_mention(path)) for path in paths if path.isprintable()))

@@ -1,0 +1,74 @@
+"""What the tools of the read group share: their proposal, and how a large answer shrinks."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+
+from bob_tui.protocol.conversation import Result
+from bob_tui.protocol.proposals import Accept, Reads
+from bob_tui.protocol.text import counted
+from bob_tui.tools.base import Context, Prepared
+from bob_tui.workspace.paths import Location
+
+MAX_ANSWER_CHARACTERS = 16_000
+_MAX_FOLDERS = 15
+
+
+def prepare_read(
+    context: Context, path: str, read: Callable[[Location], Awaitable[Result]]
+) -> Prepared:
+    workspace = context.session.workspace
+    location = workspace.resolve(path or ".")
+
+    async def run(_: Accept) -> Result:
+        workspace.confirm(location)
+        return await read(location)
+
+    return Prepared(Reads((location.name,)), run)
+
+
+def first_that_fits(stages: Iterable[Iterable[str]]) -> str:
+    """Each stage is the rows of a smaller answer than the one before. The last may be cut."""
+    rows: list[str] = []
+    for stage in stages:
+        rows, size = [], 0
+        for row in stage:
+            size += len(row) + 1
+            if size > MAX_ANSWER_CHARACTERS:
+                break
+            rows.append(row)
+        else:
+            return "\n".join(rows)
+    return "\n".join([*rows, "[The rest is left out. Ask for less.]"])
+
+
+def counts_by_file(counts: Mapping[str, int], noun: str, plural: str = "") -> Iterable[str]:
+    """The files with the most, and the others by folder."""
+    ranked = sorted(counts, key=lambda name: (-counts[name], name))
+    yield from (f"{name}: {counts[name]:,}" for name in ranked[:60])
+    if rest := ranked[60:]:
+        total = counted(sum(counts[name] for name in rest), noun, plural)
+        yield f"{total} in {counted(len(rest), 'other file')}, by folder:"
+        yield from counts_by_folder({name: counts[name] for name in rest})
+
+
+def counts_by_folder(counts: Mapping[str, int]) -> Iterable[str]:
+    """Goes as deep into the tree as still gives a short list."""
+    folders: Counter[str] = Counter()
+    for name, count in counts.items():
+        folders[name[: name.rfind("/") + 1]] += count
+    totals: Counter[str] = Counter()
+    for depth in range(1, 12):
+        deeper: Counter[str] = Counter()
+        for folder, count in folders.items():
+            deeper["".join(f"{part}/" for part in folder.split("/")[:-1][:depth])] += count
+        if len(deeper) > _MAX_FOLDERS and len(totals) > 1:
+            break
+        totals = deeper
+    ranked = sorted(totals, key=lambda folder: (-totals[folder], folder))
+    yield from (f"  {folder or './'}: {totals[folder]:,}" for folder in ranked[:_MAX_FOLDERS])
+    if rest := ranked[_MAX_FOLDERS:]:
+        yield f"  {counted(len(rest), 'other folder')}: {sum(totals[each] for each in rest):,}"
+
+
+def with_notes(text: str, *notes: str) -> str:
+    return "\n".join([text, *(f"[{note}]" for note in notes if note)])

@@ -1,0 +1,179 @@
+"""glob and grep."""
+
+import asyncio
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from pydantic import Field
+
+from bob_tui.protocol.conversation import Result
+from bob_tui.protocol.text import counted
+from bob_tui.tools.base import Arguments, Context, Prepared, Tool
+from bob_tui.tools.reading import (
+    counts_by_file,
+    counts_by_folder,
+    first_that_fits,
+    prepare_read,
+    with_notes,
+)
+from bob_tui.workspace import capture
+from bob_tui.workspace.globs import Glob, split_anchor
+from bob_tui.workspace.paths import Location
+from bob_tui.workspace.scope import Scope
+from bob_tui.workspace.search import Found, Hits, Search, search
+from bob_tui.workspace.text import excerpt
+from bob_tui.workspace.walk import MAX_FILES, Files, all_files
+
+MAX_PATHS = 150
+MAX_CONTEXT = 50
+_MAX_ROWS = 4000
+_NARROW = "Narrow the pattern, path or include to see the rest"
+
+
+class GlobFiles(Arguments):
+    pattern: str = Field(min_length=1)
+    path: str = ""
+
+
+class Grep(Arguments):
+    pattern: str = Field(min_length=1)
+    path: str = ""
+    include: str = Field("", description="A glob")
+    ignore_case: bool = False
+    context: int = Field(0, ge=0, description="Lines around each match")
+
+
+def withheld_note(scope: Scope, found_nothing: bool) -> str:
+    """Never depends on whether a withheld file matched, which would give its content away."""
+    if scope.is_file:
+        return ""
+    sources = ["files that .bobignore names"] if scope.filter.rules else []
+    secrets: list[str] = []
+    with suppress(OSError), os.scandir(scope.location.real) as found:
+        names = (scope.filter.name(entry.path) for entry in found if entry.is_file())
+        secrets = sorted(n for n in names if scope.filter.secret(n) and not scope.filter.ignored(n))
+    if secrets or found_nothing:
+        sources.append("likely secrets" + (f" ({', '.join(secrets[:3])})" if secrets else ""))
+    note = f"Any results in {' and in '.join(sources)} are withheld" if sources else ""
+    return note + (". What .gitignore names is searched only by its path" if found_nothing else "")
+
+
+def stopped_note(late: bool) -> str:
+    stopped = f"The search was stopped after {capture.DEADLINE_SECONDS:g} s, so there may be more"
+    return f"{stopped}. Narrow the path or simplify the pattern" if late else ""
+
+
+async def _prepare_glob(arguments: GlobFiles, context: Context) -> Prepared:
+    anchor, pattern = split_anchor(arguments.pattern)
+    glob = Glob(pattern)
+
+    async def run(location: Location) -> Result:
+        scope = Scope.of(context.session.workspace, location)
+        return await asyncio.to_thread(_newest_first, scope, glob, await all_files(scope))
+
+    return prepare_read(context, os.path.join(arguments.path, os.path.expanduser(anchor)), run)
+
+
+def _newest_first(scope: Scope, glob: Glob, files: Files) -> Result:
+    def age(name: str) -> tuple[float, str]:
+        try:
+            return -os.stat(name if name[0] == "/" else scope.filter.root + name).st_mtime, name
+        except OSError:
+            return 0, name
+
+    names = sorted((name for name in files.names if glob.matches(scope.relative(name))), key=age)
+    rows = names[:MAX_PATHS] or [
+        "No file matches. What .gitignore names is found only by its path."
+    ]
+    if rest := names[MAX_PATHS:]:
+        rows.append(f"[{len(rest):,} older files are left out. Narrow the pattern or path:]")
+        rows += counts_by_folder(dict.fromkeys(rest, 1))
+    notes = (
+        "" if files.whole else "The tree is too large to walk whole. Narrow the path",
+        "Any files that .bobignore names are withheld" if scope.filter.rules else "",
+    )
+    return Result(with_notes("\n".join(rows), *notes), summary=counted(len(names), "file"))
+
+
+async def _prepare_grep(arguments: Grep, context: Context) -> Prepared:
+    # Models often list several globs with commas and no braces.
+    include = Glob(f"{{{arguments.include},{arguments.include}}}") if arguments.include else None
+    wanted = Search(
+        arguments.pattern,
+        arguments.ignore_case,
+        min(arguments.context, MAX_CONTEXT),
+        include.names if include else (),
+    )
+
+    async def run(location: Location) -> Result:
+        scope = Scope.of(context.session.workspace, location)
+        found = await search(scope, wanted, "lines", _MAX_ROWS)
+        if found.full:
+            begun, found = found, await search(scope, wanted, "counts", MAX_FILES)
+            for name in begun.files.keys() & found.files.keys():
+                found.files[name].lines = begun.files[name].lines
+        if include:
+            found.files = {
+                name: hits
+                for name, hits in found.files.items()
+                if include.matches(scope.relative(name)) or include.matches(name)
+            }
+        return _report(scope, found, wanted.context)
+
+    return prepare_read(context, arguments.path, run)
+
+
+def _report(scope: Scope, found: Found, context: int) -> Result:
+    files = {name: hits for name, hits in sorted(found.files.items()) if hits.count}
+    matches = counted(sum(hits.count for hits in files.values()), "match", "matches")
+    summary = f"{matches} in {counted(len(files), 'file')}" if files else "no matches"
+    notes = (
+        stopped_note(found.late),
+        "The output was too large to read to its end" if found.full else "",
+        f"{counted(found.unreadable, 'path')} could not be read" if found.unreadable else "",
+        withheld_note(scope, not files),
+    )
+    text = first_that_fits(_stages(files, summary, context)) if files else "No matches."
+    return Result(with_notes(text, *notes), summary=summary)
+
+
+def _stages(files: dict[str, Hits], summary: str, context: int) -> Iterator[Iterable[str]]:
+    def listing(note: str, with_context: bool, most: int) -> Iterator[str]:
+        if note:
+            yield f"[{summary}. {note}]"
+        for name, hits in files.items():
+            yield from _rows(name, hits, with_context, most)
+
+    most = max(hits.count for hits in files.values())
+    if all(sum(bool(line.column) for line in hits.lines) == hits.count for hits in files.values()):
+        yield listing("", bool(context), most)
+        if context:
+            yield listing(f"Context is left out. {_NARROW}", False, most)
+    for some in (100, 30, 10, 3, 1):
+        yield listing(f"Showing up to {some} a file. {_NARROW}", False, some)
+    counts = {name: hits.count for name, hits in files.items()}
+    yield [f"[{summary}. Showing counts. {_NARROW}]", *counts_by_file(counts, "match", "matches")]
+
+
+def _rows(name: str, hits: Hits, with_context: bool, most: int) -> Iterator[str]:
+    yield name
+    lines = hits.lines if with_context else [line for line in hits.lines if line.column][:most]
+    for index, line in enumerate(lines):
+        if with_context and index and line.number > lines[index - 1].number + 1:
+            yield "--"
+        yield f"{line.number} {'|' if line.column else '-'} {excerpt(line.text, line.column)}"
+    if len(lines) < hits.count:
+        yield f"… {hits.count - len(lines):,} more"
+
+
+TOOLS = (
+    Tool(
+        "glob",
+        "read",
+        "Find files by a glob such as src/**/*.{ts,tsx}, newest first.",
+        GlobFiles,
+        _prepare_glob,
+    ),
+    Tool("grep", "read", "Search files' lines for a regular expression.", Grep, _prepare_grep),
+)

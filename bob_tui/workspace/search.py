@@ -1,0 +1,156 @@
+"""Searches file contents with ripgrep, or with `git grep` where that is not installed."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from bob_tui.protocol.base import UserError
+from bob_tui.workspace.capture import capture
+from bob_tui.workspace.git import GIT
+from bob_tui.workspace.scope import Scope
+
+Output = Literal["lines", "counts", "files"]
+
+# ripgrep ends the numbers with `:` on a match and `-` on context; git ends them with NUL.
+_LINE = re.compile(rb"^([^\0\n]+)\0(\d+)(?::(\d+):|\0(\d+)\0|[-\0])(.*)\n", re.MULTILINE)
+_COUNT = re.compile(rb"([^\0\n]+)\0(?:(\d+)\n)?")
+_UNREADABLE = re.compile(r"\(os error \d+\)$|^(?:warning|error): ?(?:could not open|failed to|')")
+_RUNAWAY = re.compile(r"(?:match|stack|depth|heap) limit")
+_PLAIN_GLOB = re.compile(r"[\w*?.+-]+", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Search:
+    """`names` are globs that narrow the search to save time. They may be passed over."""
+
+    pattern: str
+    ignore_case: bool = False
+    context: int = 0
+    names: Sequence[str] = ()
+
+
+class Line(NamedTuple):
+    """`column` is the first match's byte, from 1, and 0 on a line of context."""
+
+    number: int
+    column: int
+    text: bytes
+
+
+@dataclass
+class Hits:
+    count: int = 0
+    lines: list[Line] = field(default_factory=list)
+
+
+@dataclass
+class Found:
+    """`full` and `late` say that the search was stopped, so that there may be more."""
+
+    files: dict[str, Hits]
+    full: bool
+    late: bool
+    unreadable: int
+
+
+async def search(scope: Scope, wanted: Search, output: Output, max_rows: int) -> Found:
+    """Gives only what the path filter lets through."""
+    if "\n" in wanted.pattern or "\0" in wanted.pattern:
+        raise UserError("A pattern matches within one line of text. Search for one of the lines.")
+    names = wanted.names if all(map(_PLAIN_GLOB.fullmatch, wanted.names)) else ()
+    if ripgrep := shutil.which("rg"):
+        command, environment = [ripgrep, *_ripgrep(scope, wanted, output, names)], None
+    else:
+        command, environment = _git_grep(scope, wanted, output, names), _git_environment(scope)
+    done = await capture(
+        command,
+        scope.top,
+        max_rows=max_rows,
+        row_end=b"\0" if output == "files" else b"\n",
+        fatal=b"PCRE2: error matching",
+        environment=environment,
+    )
+    errors = done.errors.decode(errors="replace")
+    complaints = [line for line in errors.splitlines() if not _UNREADABLE.search(line)]
+    if any(map(_RUNAWAY.search, complaints)) and done.status not in (0, 1):
+        raise UserError(
+            "The pattern backtracks too much. Avoid a repeat inside a repeat, such as (a+)+."
+        )
+    if complaints and done.status not in (0, 1, None) and not done.output:
+        raise UserError(_explain(complaints))
+    printed = _parse_lines(done.output) if output == "lines" else _parse_counts(done.output)
+    files = zip(scope.names(list(map(os.fsdecode, printed))), printed.values(), strict=True)
+    visible = {name: hits for name, hits in files if not scope.withholds(name)}
+    return Found(visible, done.full, done.late, len(errors.splitlines()) - len(complaints))
+
+
+def _ripgrep(scope: Scope, wanted: Search, output: Output, names: Sequence[str]) -> list[str]:
+    shape = {
+        "lines": ["--line-number", "--column", "--no-heading", f"--context={wanted.context}"],
+        "counts": ["--count"],
+        "files": ["--files-with-matches"],
+    }
+    return [
+        *scope.ripgrep_options(),
+        *("--with-filename", "--color=never", "--engine=auto", *shape[output]),
+        *(["--crlf"] if "$" in wanted.pattern else []),
+        *(["--ignore-case"] if wanted.ignore_case else []),
+        # A type leaves ignored files out, where --glob would bring them back.
+        *(f"--type-add=wanted:{name}" for name in names),
+        *(["--type=wanted"] if names else []),
+        *(f"--regexp={wanted.pattern}", "--", scope.target),
+    ]
+
+
+def _git_grep(scope: Scope, wanted: Search, output: Output, names: Sequence[str]) -> list[str]:
+    shape = {
+        "lines": ["--line-number", "--column", f"--context={wanted.context}"],
+        "counts": ["--count"],
+        "files": ["--files-with-matches"],
+    }
+    paths = [f":(literal){scope.target}"]
+    if names and not scope.is_file:
+        folder = re.sub(r"[\\*?\[]", r"\\\g<0>", scope.target)
+        paths = [f":(glob){folder}/**/{name}" for name in names]
+    return [
+        *(*GIT, "-c", "grep.fullName=false", "grep", "--no-index", "--no-textconv"),
+        *([] if scope.is_file else ["--exclude-standard"]),
+        *("--perl-regexp", "-I", "--null", "--color=never", *shape[output]),
+        *(["--ignore-case"] if wanted.ignore_case else []),
+        *("-e", f"(*ANYCRLF){wanted.pattern}" if "$" in wanted.pattern else wanted.pattern),
+        *("--", *paths, ":(exclude)*\n*"),
+    ]
+
+
+def _git_environment(scope: Scope) -> dict[str, str]:
+    environment = {**os.environ, "LC_ALL": "C.UTF-8", "LANGUAGE": "C"}
+    if not scope.inherits:
+        environment["GIT_CEILING_DIRECTORIES"] = str(scope.top.parent)
+    return environment
+
+
+def _explain(complaints: list[str]) -> str:
+    if any("USE_LIBPCRE" in line for line in complaints):
+        return "This git cannot search with regular expressions. Install ripgrep (rg)."
+    reasons = [line for line in complaints if line.startswith(("error:", "fatal:"))]
+    reason = (reasons or complaints)[0].rpartition("': ")[2].removeprefix("error: ")
+    return (
+        f"The pattern is not a valid regular expression: {reason[:300]}. "
+        "Put a backslash before ( [ { * + ? and . to match them literally."
+    )
+
+
+def _parse_lines(output: bytearray) -> dict[bytes, Hits]:
+    files: dict[bytes, Hits] = {}
+    for name, number, column, git_column, text in _LINE.findall(bytes(output)):
+        hits = files.get(name) or files.setdefault(name, Hits())
+        hits.lines.append(Line(int(number), int(column or git_column or 0), text))
+        hits.count += bool(column or git_column)
+    return files
+
+
+def _parse_counts(output: bytearray) -> dict[bytes, Hits]:
+    return {name: Hits(int(count or 1)) for name, count in _COUNT.findall(bytes(output))}

@@ -1,0 +1,85 @@
+"""Lists a tree, without what `.gitignore` and `.bobignore` name. Links are never followed."""
+
+import asyncio
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bob_tui.workspace import capture
+from bob_tui.workspace.scope import Scope
+
+MAX_FILES = 500_000
+
+
+@dataclass(frozen=True)
+class Files:
+    """`whole` is False if the tree was too large or too slow to walk to its end."""
+
+    names: list[str]
+    whole: bool
+
+
+async def all_files(scope: Scope) -> Files:
+    """Regular files, in no order."""
+    ripgrep = shutil.which("rg")
+    if not ripgrep:
+        return await asyncio.to_thread(_walk_files, scope)
+    # ripgrep walks with the same rules as `entries`, on every core.
+    command = [ripgrep, "--files", *scope.ripgrep_options(), "--", scope.target]
+    done = await capture.capture(command, scope.top, max_rows=MAX_FILES, row_end=b"\0")
+
+    def read() -> Files:
+        names = scope.names(os.fsdecode(bytes(done.output)).split("\0")[:-1])
+        if scope.filter.rules:
+            names = [name for name in names if not scope.filter.ignored(name)]
+        return Files(names, not done.full and not done.late)
+
+    return await asyncio.to_thread(read)
+
+
+def entries(scope: Scope, depth: int | None = None) -> Iterator[str]:
+    """Files, links and folders, down to `depth`. A folder's name ends in a slash."""
+    import rignore
+
+    def name_of(path: Path) -> str:
+        text = str(path)
+        is_folder = os.path.isdir(text) and not os.path.islink(text)
+        return scope.filter.name(text) + ("/" if is_folder else "")
+
+    def excluded(path: Path) -> bool:
+        if path.name == ".git" or "\n" in path.name:
+            return True
+        return scope.filter.rules is not None and scope.filter.ignored(name_of(path))
+
+    walker = rignore.walk(
+        scope.location.real,
+        ignore_hidden=False,
+        read_ignore_files=False,
+        read_parents_ignores=scope.inherits,
+        require_git=scope.in_repository,
+        max_depth=depth,
+        should_exclude_entry=excluded,
+    )
+    while True:
+        try:
+            path = next(walker, None)
+        except OSError:
+            continue  # a folder that cannot be read, or that has gone
+        if path is None:
+            return
+        if scope.is_file or path != scope.location.real:
+            yield name_of(path)
+
+
+def _walk_files(scope: Scope) -> Files:
+    names: list[str] = []
+    deadline = time.monotonic() + capture.DEADLINE_SECONDS
+    for name in entries(scope):
+        if name[-1] != "/" and not os.path.islink(os.path.join(scope.filter.root, name)):
+            names.append(name)
+        if len(names) > MAX_FILES or time.monotonic() > deadline:
+            return Files(names, whole=False)
+    return Files(names, whole=True)
