@@ -21,8 +21,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from tests.support.replies import Call, Reply
+from tests.support.wires.anthropic import Anthropic
 from tests.support.wires.base import MIDDLE, Refusal
 from tests.support.wires.chat import Chat
+from tests.support.wires.gemini import Gemini
+from tests.support.wires.ollama import Ollama
+from tests.support.wires.responses import Responses
 
 __all__ = ["Call", "ModelServer", "Reply"]
 
@@ -39,7 +43,13 @@ class ModelServer:
         self.responder = None
         self.window, self.key = window, key
         self.pages = {"/v1/models": {"data": [{"id": "scripted"}]}}
-        self.wires = {"/chat/completions": Chat()}
+        self.wires = {
+            "/chat/completions": Chat(),
+            "/responses": Responses(),
+            "/messages": Anthropic(),
+            ":streamGenerateContent": Gemini(),
+            "/api/chat": Ollama(),
+        }
         self.queue = []
         self.closing = threading.Event()
         self._lock = threading.Lock()

@@ -1,5 +1,7 @@
 """What every wire has."""
 
+import base64
+import hashlib
 import itertools
 import json
 
@@ -14,6 +16,11 @@ class Refusal(Exception):
 def require(condition, message):
     if not condition:
         raise Refusal(message)
+
+
+def sign(model, text):
+    """A signature that holds only for this model and this text."""
+    return base64.b64encode(hashlib.sha384(f"{model}:{text}".encode()).digest()).decode()
 
 
 def subschemas(schema):
@@ -39,7 +46,7 @@ class Wire:
         self.numbers = itertools.count(1)
 
     def call_id(self, call, prefix):
-        return f"{prefix}{next(self.numbers):06}" if call.id is None else call.id
+        return f"{prefix}x{next(self.numbers):05}" if call.id is None else call.id
 
     def frame(self, event):
         return b"data: " + json.dumps(event).encode() + b"\n\n"

@@ -1,0 +1,53 @@
+"""The one message that the user gets when a request fails for good: the cause and what to do."""
+
+from bob_tui.llm.catalog import did_you_mean
+from bob_tui.llm.endpoint import Endpoint
+from bob_tui.llm.failures import Failure
+
+SWITCH = "choose another model with /model"
+
+
+def advice(failure: Failure, endpoint: Endpoint, tries: int) -> str:
+    name, access, words = endpoint.name, endpoint.access, failure.words
+    place = access.place
+    match failure.kind:
+        case "key" if access.key:
+            return (
+                f"{place} refused the key from {access.key_source}: {words}. "
+                "Correct it there, or enter another with /model."
+            )
+        case "key":
+            return f"{place} asks for a key: {words}. Set BOB_TUI_API_KEY, or enter it with /model."
+        case "quota":
+            return f"The quota at {place} is used up: {words}. Add credit there, or {SWITCH}."
+        case "unknown_model" if access.address:
+            return (
+                f"{place} does not serve {name}: {words}. "
+                f"Check the name and the address, {access.address}, or {SWITCH}."
+            )
+        case "unknown_model":
+            return (
+                f"{place} has no model {name}: {words}. Check the name, or {SWITCH}."
+                + did_you_mean(name)
+            )
+        case "no_tools":
+            return (
+                f"{name} cannot call tools, which a coding agent needs: {words}. "
+                f"Turn tool calling on in its server, or {SWITCH}."
+            )
+        case "overflow":
+            return (
+                f"The conversation does not fit the window of {name}: {words}. "
+                f"Shorten it with /compact, start afresh with /new, or {SWITCH}."
+            )
+        case "unreachable":
+            return (
+                f"Cannot reach {access.address or place}. "
+                "Check the address, the network and that the server is running, then send again."
+            )
+        case "rate_limit":
+            wait = f" for {failure.wait / 60:.0f} minutes" if failure.wait > 120 else ""
+            return f"{place} limits the rate{wait}: {words}. Send again later, or {SWITCH}."
+        case "passing":
+            return f"{place} failed {tries} times: {words}. Send again later, or {SWITCH}."
+    return f"{place} refused the request: {words}. Go back with /rewind, or {SWITCH}."

@@ -1,0 +1,197 @@
+"""Puts a streamed reply together from the chunks of litellm's provider parsers."""
+
+import json
+import logging
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from bob_tui.llm.model import Listener, Reply
+from bob_tui.protocol.base import new_id
+from bob_tui.protocol.codec import encode
+from bob_tui.protocol.conversation import ToolCall, Usage
+from bob_tui.protocol.text import well_formed
+
+CUT_OFF = (
+    "Your output was cut off before this call's arguments were complete, so it was not run. "
+    "Send less at once: write a long file in parts."
+)
+_SIGNED_FIELDS = ("thought_signatures", "openai_responses_replay")
+_SIGNED_CALL_FIELDS = ("provider_specific_fields", "extra_content")
+_GROWING_FIELDS = ("thinking", "text", "summary")
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Call:
+    provider_id: str
+    index: object
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+    replay: dict[str, Any] = field(default_factory=dict)
+
+
+class Assembly:
+    """`finish` stays empty until the provider says that the reply is over."""
+
+    def __init__(self, listener: Listener) -> None:
+        self.finish = ""
+        self.usage: dict[str, Any] = {}
+        self._listener = listener
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._calls: list[_Call] = []
+        self._replay: dict[str, Any] = {}
+
+    def add(self, chunk: Any) -> bool:
+        """False for a chunk that only keeps the connection alive."""
+        if chunk is None:
+            return False
+        if isinstance(chunk, dict):  # litellm's plain form
+            self.finish = self.finish or chunk.get("finish_reason") or ""
+            self._add_usage(chunk.get("usage"))
+            calls = [chunk["tool_use"]] if chunk.get("tool_use") else None
+            return self._add_delta({"content": chunk.get("text"), "tool_calls": calls})
+        self._add_usage(_fields(chunk).get("usage"))
+        if not chunk.choices:
+            return False
+        choice = chunk.choices[0]
+        self.finish = self.finish or choice.finish_reason or ""
+        return self._add_delta(_fields(choice.delta)) or bool(choice.finish_reason)
+
+    def reply(self) -> Reply:
+        cut_short = self.finish == "length"
+        calls = [_finished(call, cut_short and call is self._calls[-1]) for call in self._calls]
+        replay = dict(self._replay)
+        blocks = replay.pop("thinking_blocks", ())
+        if signed := [block for block in blocks if block.get("signature") or block.get("data")]:
+            replay["thinking_blocks"] = signed
+        text, reasoning = _whole(self._text), _whole(self._reasoning)
+        return Reply(text, reasoning, tuple(calls), replay, self._counted(), cut_short)
+
+    def _add_delta(self, delta: dict[str, Any]) -> bool:
+        text = delta.get("content") or delta.get("refusal") or ""
+        reasoning = delta.get("reasoning_content") or delta.get("reasoning") or ""
+        if not isinstance(text, str):  # Mistral's reasoning models send typed parts
+            text = "".join(part.get("text", "") for part in text)
+        if text or reasoning:
+            self._text.append(text)
+            self._reasoning.append(reasoning)
+            self._listener.delta(well_formed(text), well_formed(reasoning))
+        calls = delta.get("tool_calls") or ()
+        for fragment in calls:
+            self._add_call(_fields(fragment))
+        for name in ("thinking_blocks", "reasoning_details"):
+            for block in delta.get(name) or ():
+                _add_block(self._replay.setdefault(name, []), dict(block))
+        if items := delta.get("reasoning_items"):
+            self._replay["reasoning_items"] = [dict(item) for item in items]
+        for name, value in (delta.get("provider_specific_fields") or {}).items():
+            if name in _SIGNED_FIELDS:
+                signed = self._replay.setdefault("provider_specific_fields", {})
+                signed[name] = [*signed.get(name, ()), *value] if isinstance(value, list) else value
+        return bool(text or reasoning or calls)
+
+    def _add_call(self, fragment: dict[str, Any]) -> None:
+        function = _fields(fragment.get("function"))
+        name, arguments = function.get("name") or "", function.get("arguments")
+        call_id, index = str(fragment.get("id") or ""), fragment.get("index") or 0
+        call = self._continued_call(call_id, index, name)
+        if call is None:
+            self._calls.append(call := _Call(call_id, index))
+        if name and not call.name:
+            call.name = well_formed(name)
+            self._listener.delta(call=call.name)
+        if arguments is not None:
+            call.arguments.append(
+                arguments if isinstance(arguments, str) else json.dumps(arguments)
+            )
+        call.replay |= {key: fragment[key] for key in _SIGNED_CALL_FIELDS if fragment.get(key)}
+
+    def _continued_call(self, call_id: str, index: object, name: str) -> _Call | None:
+        """Servers repeat indexes, ids and names, so each alone may not mean a new call."""
+        for call in reversed(self._calls):
+            if call.index == index and call_id in ("", call.provider_id):
+                renamed = call.name and name != call.name
+                return None if name and (renamed or _is_complete(call.arguments)) else call
+        return None
+
+    def _add_usage(self, usage: Any) -> None:
+        if usage:
+            counts = usage if isinstance(usage, dict) else usage.model_dump(warnings=False)
+            self.usage |= {name: value for name, value in counts.items() if value}
+
+    def _counted(self) -> Usage:
+        details = self.usage.get("prompt_tokens_details", {})
+        return Usage(
+            self.usage.get("prompt_tokens", 0),
+            self.usage.get("completion_tokens", 0),
+            details.get("cached_tokens") or 0,
+            details.get("cache_write_tokens") or self.usage.get("cache_creation_input_tokens", 0),
+            cost=None,
+        )
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    """A pydantic model's fields. Asking one for an attribute that it lacks is slow."""
+    if value is None or isinstance(value, dict):
+        return value or {}
+    fields: dict[str, Any] = value.__dict__
+    return {**fields, **extra} if (extra := value.__pydantic_extra__) else fields
+
+
+def _add_block(blocks: list[dict[str, Any]], part: dict[str, Any]) -> None:
+    """A signature closes a block of reasoning; until then each part extends it."""
+    last = blocks[-1] if blocks else {}
+    same = all(last.get(key) == part.get(key) for key in ("type", "index"))
+    if not last or not same or last.get("signature") or last.get("data"):
+        blocks.append(part)
+        return
+    for key, value in part.items():
+        if value:
+            last[key] = (last.get(key) or "") + value if key in _GROWING_FIELDS else value
+
+
+def _whole(pieces: list[str]) -> str:
+    """Also joins a surrogate pair that was split between two pieces."""
+    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _parse(text: str) -> Any:
+    def refuse(constant: str) -> NoReturn:
+        raise ValueError(f"{constant} is not JSON")
+
+    return json.loads(text, strict=False, parse_constant=refuse)
+
+
+def _is_complete(pieces: list[str]) -> bool:
+    try:
+        _parse("".join(pieces))
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _finished(call: _Call, cut_off: bool) -> ToolCall:
+    text = _whole(call.arguments).strip()
+    arguments, problem = ({}, CUT_OFF) if cut_off else _arguments(text or "{}")
+    if problem:
+        _log.warning("%s was called with arguments that cannot be used: %.2000r", call.name, text)
+    provider_id = well_formed(call.provider_id)
+    return ToolCall(new_id(), call.name, arguments, provider_id, problem, call.replay)
+
+
+def _arguments(text: str) -> tuple[dict[str, Any], str]:
+    """Never repairs: half of a call that was made valid would write half of a file."""
+    try:
+        arguments = _parse(text)
+        if isinstance(arguments, dict):
+            return json.loads(encode(arguments)), ""  # the way there and back mends surrogates
+        fault = "they are not an object"
+    except json.JSONDecodeError as error:
+        if error.pos >= len(text) or error.msg.startswith("Unterminated"):
+            return {}, CUT_OFF
+        fault = f"{error.msg} at {text[error.pos : error.pos + 40]!r}"
+    except (ValueError, RecursionError) as error:
+        fault = str(error)
+    return {}, f"The arguments must be one JSON object, so the call was not run: {fault}."

@@ -1,0 +1,127 @@
+"""Everything that is settled about a model before its first request."""
+
+import ipaddress
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from litellm.main import responses_api_bridge_check
+
+from bob_tui.llm.catalog import Facts, bare_name, facts
+from bob_tui.llm.servers import served_window
+from bob_tui.settings.schema import Settings
+
+UNKNOWN_WINDOW = 128_000
+OLLAMA_WINDOW = 32_768  # a model's whole window would often not fit the machine's memory
+UNKNOWN_OUTPUT = 8_192
+LARGEST_OUTPUT = 32_000
+HOSTED_DEADLINES = (600, 120)
+LOCAL_DEADLINES = (1800, 300)
+
+
+@dataclass(frozen=True)
+class Access:
+    """How to reach a model. `key_source` says where the key came from, for messages."""
+
+    provider: str
+    address: str = ""
+    key: str = field(default="", repr=False)
+    key_source: str = ""
+    options: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def place(self) -> str:
+        return urlsplit(self.address).netloc.rpartition("@")[2] or self.provider
+
+    @property
+    def is_local(self) -> bool:
+        host = urlsplit(self.address).hostname or ""
+        try:
+            return not ipaddress.ip_address(host).is_global
+        except ValueError:
+            return bool(host) and ("." not in host or host.endswith((".local", ".internal")))
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """`output_limit` is 0 where the server is left to choose. `arguments` are for litellm."""
+
+    name: str
+    access: Access
+    facts: Facts
+    window: int
+    output_limit: int
+    first_token_seconds: float
+    silence_seconds: float
+    arguments: Mapping[str, Any] = field(repr=False)
+
+    @property
+    def takes_images(self) -> bool:
+        """An unknown model is tried, and its refusal is dealt with."""
+        return bool(self.facts.get("supports_vision", not self.facts))
+
+
+async def settle(name: str, access: Access, settings: Settings, effort: str) -> Endpoint:
+    provider = access.provider
+    model = bare_name(name, provider)
+    # A tag in Ollama may be any size of a model, and costs nothing.
+    known = {} if provider == "ollama_chat" else facts(provider, model)
+    window = settings.context_window or await _window(model, access, known)
+    arguments: dict[str, Any] = {
+        "model": f"{provider}/{model}",
+        "api_base": access.address or None,
+        # The OpenAI client insists on a key, even for a server that has none.
+        "api_key": access.key or ("none" if access.address and provider == "openai" else None),
+        "reasoning_effort": effort or None,
+        **access.options,
+    }
+    if provider == "ollama_chat":
+        arguments["num_ctx"] = window  # steady, because a change reloads the model
+    elif "claude" in model:
+        arguments["enable_prompt_caching"] = True
+    elif _uses_responses(model, access, known, effort):
+        arguments |= {"model": f"{provider}/responses/{model.removeprefix('responses/')}"}
+        arguments |= {"store": False}
+        if known.get("supports_reasoning", not known):
+            arguments["include"] = ["reasoning.encrypted_content"]
+    first_token, silence = LOCAL_DEADLINES if access.is_local else HOSTED_DEADLINES
+    return Endpoint(
+        name,
+        access,
+        known,
+        window,
+        settings.max_output_tokens or min(known.get("max_output_tokens") or 0, LARGEST_OUTPUT),
+        settings.first_token_seconds or first_token,
+        settings.silence_seconds or silence,
+        {key: value for key, value in arguments.items() if value is not None},
+    )
+
+
+async def _window(model: str, access: Access, known: Facts) -> int:
+    served = 0
+    if access.address and not known:
+        served = await served_window(access.provider, model, access.address, access.key)
+    if access.provider == "ollama_chat":
+        return min(served or OLLAMA_WINDOW, OLLAMA_WINDOW)
+    return served or known.get("max_input_tokens") or UNKNOWN_WINDOW
+
+
+def _uses_responses(model: str, access: Access, known: Facts, effort: str) -> bool:
+    """Only the Responses API keeps OpenAI's reasoning from one call to the next.
+
+    litellm also goes there by itself, and then needs the same arguments.
+    """
+    if access.provider not in ("openai", "azure"):
+        return False
+    offered = "/v1/responses" in known.get("supported_endpoints", ())
+    if offered and known.get("supports_reasoning") and access.place == "openai":
+        return True
+    route, _ = responses_api_bridge_check(
+        model,
+        access.provider,
+        tools=[{"type": "function", "name": "any"}],
+        reasoning_effort=effort or None,
+        api_base=access.address or None,
+    )
+    return bool(route.get("mode") == "responses")

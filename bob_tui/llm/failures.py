@@ -1,0 +1,151 @@
+"""Tells what kind of failure an error is, by its status, its causes and its words."""
+
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from typing import Literal
+
+Kind = Literal[
+    "overflow",
+    "quota",
+    "key",
+    "unknown_model",
+    "no_tools",
+    "image",
+    "reasoning",
+    "schema",
+    "rate_limit",
+    "unreachable",
+    "passing",
+    "refused",
+]
+MAX_WORDS_LENGTH = 400
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+_OVERFLOW = _any_of(
+    r"ContextWindowExceeded|context_length_exceeded|exceed_context_size|request_too_large",
+    r"maximum (context|prompt|model|sequence) length|(prompt|input) is too long",
+    r"exceeds? (the )?(available |model's )?context (window|size|limit|length)",
+    r"input token count.{0,40}exceeds|reduce the length of the (messages|prompt)",
+)
+_QUOTA = _any_of(
+    r"insufficient[_ ](quota|balance|credits?|funds)|credit balance|billing_hard_limit",
+    r"quota[_ ](is |has been )?(exhausted|reached)|budget (has been )?exceeded|usage limits?",
+    r"PerDay|per day",
+)
+# Gemini uses these words for its limit by the minute too, but then says when to come back.
+_PERHAPS_QUOTA = _any_of(r"exceeded your current quota")
+_KEY = _any_of(r"api[ _-]key (not valid|expired)|(invalid|incorrect|missing) .{0,12}api[ _-]?key")
+_UNKNOWN_MODEL = _any_of(
+    r"model_not_found|(invalid|unknown) model|not a valid model",
+    r"model.{0,80}(not found|does not exist)",
+)
+_NO_TOOLS = _any_of(
+    r"(not support|no endpoints found that support) (tool|function)",
+    r"(tools?|tool use|(tool|function) calling).{0,20} (is|are) not (supported|enabled)",
+    r"--jinja|--enable-auto-tool-choice",
+)
+_IMAGE = _any_of(r"image|multimodal|vision\b")
+_REASONING = _any_of(r"signature|thinking`? block|encrypted.content|reasoning_content|'reasoning'")
+_SCHEMA = _any_of(r"schema|function_?declarations|tools[.\[]\d")
+_UNREACHABLE = _any_of(r"cannot connect|connect(ion)? (call failed|refused)|ConnectError")
+_WINDOW = _any_of(
+    r"maximum (?:context|prompt|model|sequence) length (?:is|of) (\d+)",
+    r"tokens > (\d+) maximum",
+    r"tokens allowed \((\d+)\)",
+    r"context size \((\d+)|n_ctx\W+(\d+)",
+)
+_WAIT = re.compile(r"(?:retryDelay\W+|(?:try again|retry) in )([\d.]*\d)(ms|s)\b")
+_MESSAGE = re.compile(r"""["'](?:message|error)\\?["']: ?\\?(["'])(.+?)(?<!\\)\1""")
+_LITELLM_PREFIX = re.compile(r"^(?:(?:litellm\.)?\w*(?:Error|Exception)(?::| -) +)+")
+
+
+class BrokenStream(Exception):
+    """The reply stalled, or ended before the provider said that it was over."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`words` are the provider's own. `wait` and `window` are what it said of them, or 0."""
+
+    kind: Kind
+    words: str
+    status: int = 0
+    wait: float = 0
+    window: int = 0
+
+
+def classify(error: BaseException, streaming: bool) -> Failure:
+    """`streaming` says that the provider had accepted the request."""
+    causes = list(_causes(error))
+    text = "\n".join(f"{type(cause).__name__}: {cause}" for cause in causes)
+    status = getattr(error, "status_code", 0)
+    status = status if isinstance(status, int) else 0
+    wait = _wait(causes, text)
+    window = _WINDOW.search(text)
+    return Failure(
+        _kind(text, status, wait, streaming),
+        _words(error),
+        status,
+        wait,
+        int(window[window.lastindex or 0]) if window else 0,
+    )
+
+
+def _kind(text: str, status: int, wait: float, streaming: bool) -> Kind:
+    if status == 402 or _QUOTA.search(text) or (_PERHAPS_QUOTA.search(text) and not wait):
+        return "quota"
+    if status == 429:
+        return "rate_limit"
+    if status == 413 or _OVERFLOW.search(text):
+        return "overflow"
+    if streaming:
+        return "passing"
+    if status in (401, 403) or _KEY.search(text):
+        return "key"
+    if _NO_TOOLS.search(text):
+        return "no_tools"
+    if status == 404 or _UNKNOWN_MODEL.search(text):
+        return "unknown_model"
+    if _UNREACHABLE.search(text):
+        return "unreachable"
+    if _IMAGE.search(text):  # llama.cpp says so with a 500
+        return "image"
+    if status in (0, 408, 409) or status >= 500:
+        return "passing"
+    if _REASONING.search(text):
+        return "reasoning"
+    return "schema" if _SCHEMA.search(text) else "refused"
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = getattr(error, "original_exception", None) or error.__cause__ or error.__context__
+
+
+def _words(error: BaseException) -> str:
+    text = str(error).partition("Traceback (most recent")[0]
+    inner = _MESSAGE.search(text)
+    words = " ".join((inner[2] if inner else _LITELLM_PREFIX.sub("", text)).split())
+    return words.rstrip(".") or type(error).__name__
+
+
+def _wait(causes: list[BaseException], text: str) -> float:
+    for cause in causes:
+        headers = getattr(cause, "litellm_response_headers", None) or {}
+        if value := headers.get("retry-after"):
+            if date := parsedate_tz(value):
+                return max(0, mktime_tz(date) - time.time())
+            if re.fullmatch(r"\d+(\.\d+)?", value):
+                return float(value)
+    hint = _WAIT.search(text)
+    return float(hint[1]) / (1000 if hint[2] == "ms" else 1) if hint else 0

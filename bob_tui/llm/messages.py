@@ -1,0 +1,177 @@
+"""A task's history as chat messages that any provider takes. litellm makes each wire's from them."""
+
+import base64
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from bob_tui.llm.growth import Growth
+from bob_tui.llm.model import Prompt
+from bob_tui.protocol.codec import encode
+from bob_tui.protocol.conversation import (
+    HistoryEvent,
+    Image,
+    ModelReplied,
+    Result,
+    ToolCall,
+    ToolFinished,
+    UserSaid,
+)
+from bob_tui.protocol.text import well_formed
+
+Message = dict[str, Any]
+Part = str | Image
+
+_UNANSWERED = Result("No result was recorded. The call may have had effects.", "interrupted")
+_UNSAFE_IN_NAME = re.compile(r"[^a-zA-Z0-9_-]")
+
+
+@dataclass
+class _Written:
+    messages: list[Message] = field(default_factory=list)
+    call_ids: set[str] = field(default_factory=set)
+
+
+class MessageWriter:
+    """Writes for one model. Each request extends the last, which keeps the provider's cache warm."""
+
+    def __init__(self, model: str, takes_images: bool) -> None:
+        self._model, self._takes_images = model, takes_images
+        self._refused_replies: set[str] = set()
+        self._refused_images: set[Image] = set()
+        self._growth = Growth(_Written)
+
+    def messages(self, prompt: Prompt) -> list[Message]:
+        history = prompt.history
+        progress = self._growth.progress(history)
+        written, start = progress.value, progress.count
+        for end in range(start + 1, len(history)):
+            if isinstance(history[end], ModelReplied):
+                step = self._step(history[start:end], written.call_ids)
+                written.messages += step
+                written.call_ids.update(call["id"] for call in step[0].get("tool_calls", ()))
+                start = end
+        progress.advance(history, start)
+        # The last step may still gain results and messages, so it is written afresh each time.
+        messages = written.messages + self._step(history[start:], written.call_ids)
+        if messages[0]["role"] != "user":
+            messages.insert(0, {"role": "user", "content": "Go on."})
+        if messages[-1]["role"] == "assistant":
+            messages.append({"role": "user", "content": "Go on."})
+        if system := _joined(list(prompt.system.values())):
+            messages.insert(0, {"role": "system", "content": system})
+        return messages
+
+    def drop_reasoning(self, history: Sequence[HistoryEvent]) -> bool:
+        """Stops replaying what the provider refused. False if there was nothing to drop."""
+        replies = {
+            event.id for event in history if isinstance(event, ModelReplied) and self._is_own(event)
+        }
+        self._refused_replies |= replies
+        self._growth.forget()
+        return bool(replies)
+
+    def drop_images(self, history: Sequence[HistoryEvent]) -> bool:
+        """Stops sending these images. False if there was nothing to drop."""
+        parts = (part for event in history for part in _parts(event))
+        images = {part for part in parts if isinstance(part, Image) and self._shows(part)}
+        self._refused_images |= images
+        self._growth.forget()
+        return bool(images)
+
+    def _is_own(self, reply: ModelReplied) -> bool:
+        return reply.model == self._model and reply.id not in self._refused_replies
+
+    def _shows(self, image: Image) -> bool:
+        return self._takes_images and image not in self._refused_images
+
+    def _step(self, events: Sequence[HistoryEvent], used_ids: set[str]) -> list[Message]:
+        """A reply, one result for each of its calls, and then all that was said before the next."""
+        messages: list[Message] = []
+        said: list[Part] = []
+        if events and isinstance(reply := events[0], ModelReplied):
+            results = {e.call: e.result for e in events if isinstance(e, ToolFinished)}
+            ids = list(self._call_ids(reply, used_ids))
+            messages.append(self._assistant(reply, ids))
+            for call, call_id in zip(reply.calls, ids, strict=True):
+                result = results.get(call.id, _UNANSWERED)
+                text = _joined([result.text]) or "(no output)"
+                messages.append({"role": "tool", "tool_call_id": call_id, "content": text})
+                if result.images:  # the chat wire takes images only from the user
+                    said += [f"The image from {call.name} ({result.text[:200]}):", *result.images]
+        said += [part for e in events if not isinstance(e, ToolFinished) for part in _parts(e)]
+        if said and len(messages) > 1 and self._speaks_to_mistral:
+            messages.append({"role": "assistant", "content": "Noted."})
+        if said or not messages:
+            messages.append({"role": "user", "content": self._content(said)})
+        return messages
+
+    @property
+    def _speaks_to_mistral(self) -> bool:
+        """Its service and its chat templates refuse a user's message right after a result."""
+        return "stral" in self._model.lower()
+
+    def _call_ids(self, reply: ModelReplied, used_ids: set[str]) -> Iterator[str]:
+        """A provider gets its own ids back, as they may carry signatures. Ours suit every other."""
+        seen = {""}
+        for call in reply.calls:
+            fresh = call.provider_id not in seen and call.provider_id not in used_ids
+            seen.add(call.provider_id)
+            yield call.provider_id if fresh and self._is_own(reply) else call.id
+
+    def _assistant(self, reply: ModelReplied, ids: list[str]) -> Message:
+        own = self._is_own(reply)
+        message: Message = {"role": "assistant", "content": _joined([reply.text]) or "(no reply)"}
+        if reply.calls:
+            message["content"] = _joined([reply.text]) or None
+            message["tool_calls"] = [
+                _call(call, call_id, own) for call, call_id in zip(reply.calls, ids, strict=True)
+            ]
+        if own and (reply.calls or reply.text.strip()):
+            message |= reply.replay
+            if reply.reasoning and reply.calls and not reply.replay:
+                message["reasoning_content"] = well_formed(reply.reasoning)
+        return message
+
+    def _content(self, parts: list[Part]) -> str | list[dict[str, Any]]:
+        parts = [
+            part if isinstance(part, str) or self._shows(part) else "(This model cannot see it.)"
+            for part in parts
+        ]
+        if all(isinstance(part, str) for part in parts):
+            return _joined([part for part in parts if isinstance(part, str)]) or "(empty)"
+        return [_block(part) for part in parts if isinstance(part, Image) or part.strip()]
+
+
+def _parts(event: HistoryEvent) -> list[Part]:
+    """What the event shows the model on the user's side."""
+    match event:
+        case UserSaid():
+            parts: list[Part] = [event.text]
+            for item in event.attachments:
+                parts += [item.text or item.label, item.image] if item.image else [item.text]
+            return parts
+        case ToolFinished():
+            return list(event.result.images)
+        case ModelReplied():
+            return []
+        case _:
+            return [event.text]
+
+
+def _call(call: ToolCall, call_id: str, own: bool) -> dict[str, Any]:
+    name = _UNSAFE_IN_NAME.sub("_", call.name)[:64] or "unnamed"
+    function = {"name": name, "arguments": encode(call.arguments).decode()}
+    return {"id": call_id, "type": "function", "function": function, **(call.replay if own else {})}
+
+
+def _block(part: Part) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": well_formed(part)}
+    url = f"data:{part.media_type};base64,{base64.b64encode(part.data).decode()}"
+    return {"type": "image_url", "image_url": {"url": url}}
+
+
+def _joined(texts: list[str]) -> str:
+    return well_formed("\n\n".join(text for text in texts if text and not text.isspace()))

@@ -1,0 +1,175 @@
+"""A model behind litellm: the request, what is mended when it is refused, and the retries."""
+
+import asyncio
+import logging
+import re
+import time
+from dataclasses import replace
+from typing import Any
+
+import litellm
+import msgspec
+
+from bob_tui.llm import retries
+from bob_tui.llm.advice import advice
+from bob_tui.llm.assembly import Assembly
+from bob_tui.llm.endpoint import UNKNOWN_OUTPUT, Endpoint
+from bob_tui.llm.failures import MAX_WORDS_LENGTH, Failure
+from bob_tui.llm.messages import MessageWriter
+from bob_tui.llm.model import ContextOverflowError, Listener, ModelError, Prompt, Reply
+from bob_tui.llm.schemas import ToolWriter
+from bob_tui.llm.streaming import stream_once
+from bob_tui.llm.tokens import prompt_tokens, text_tokens
+from bob_tui.protocol.conversation import Usage
+
+_TOOL_POSITION = re.compile(
+    r"function_?declarations\[(\d+)|tools[.\[](\d+)(?!\]\.function_?d)", re.I
+)
+_log = logging.getLogger(__name__)
+
+
+class RemoteModel:
+    def __init__(self, endpoint: Endpoint, pause: retries.Pause) -> None:
+        self.endpoint, self.name, self.window = endpoint, endpoint.name, endpoint.window
+        self.takes_images = endpoint.takes_images
+        self._pause = pause
+        self._messages = MessageWriter(self.name, self.takes_images)
+        self._tools = ToolWriter(for_gemini="gemini" in self.name)
+        self._has_answered = self._warned_of_cut = False
+
+    @property
+    def output_budget(self) -> int:
+        return min(self.endpoint.output_limit or UNKNOWN_OUTPUT, self.window // 4)
+
+    async def reply(self, prompt: Prompt, listener: Listener) -> Reply:
+        failures, thinks = 0, True
+        while True:
+            await self._pause.wait(listener)
+            arguments = self._arguments(prompt, listener, thinks)
+            outcome = await stream_once(self.endpoint, arguments, listener)
+            if isinstance(outcome, Assembly):
+                self._has_answered = True
+                return self._finish(outcome, prompt, listener)
+            failure = self._without_key(outcome)
+            _log.warning("%s: %s", self.name, failure)
+            if self._mend(failure, prompt, arguments, listener):
+                # A provider that is asked to think wants the last turn's thinking back.
+                thinks = thinks and failure.kind != "reasoning"
+                continue
+            if failure.kind in ("image", "schema") and failure.status >= 500:
+                failure = replace(failure, kind="passing")
+            failures += 1
+            if not self._may_pass(failure, failures):
+                raise self._error(failure, failures)
+            await self._wait(failure, failures, listener)
+
+    def _arguments(self, prompt: Prompt, listener: Listener, thinks: bool) -> dict[str, Any]:
+        arguments = {**self.endpoint.arguments, "messages": self._messages.messages(prompt)}
+        if tools := self._tools.tools(prompt.tools, listener.warn):
+            arguments["tools"] = tools
+        if self.endpoint.output_limit or self.endpoint.access.provider in ("anthropic", "watsonx"):
+            arguments["max_tokens"] = self.output_budget
+        if not thinks:
+            arguments.pop("reasoning_effort", None)
+        return arguments
+
+    def _without_key(self, failure: Failure) -> Failure:
+        key = self.endpoint.access.key
+        words = failure.words.replace(key, "[key]") if len(key) >= 8 else failure.words
+        return replace(failure, words=words[:MAX_WORDS_LENGTH])
+
+    def _mend(
+        self, failure: Failure, prompt: Prompt, arguments: dict[str, Any], listener: Listener
+    ) -> bool:
+        """Leaves out what was refused, so that one bad part does not end the conversation."""
+        if failure.kind == "reasoning":
+            return self._messages.drop_reasoning(prompt.history)
+        if failure.kind == "image" and self._messages.drop_images(prompt.history):
+            listener.warn(f"{self.name} refused an image, so it goes without: {failure.words}.")
+            return True
+        names = [tool["function"]["name"] for tool in arguments.get("tools", ())]
+        if failure.kind in ("schema", "image") and (name := _blamed_tool(failure.words, names)):
+            self._tools.leave_out(name)
+            listener.warn(
+                f"The tool {name} is left out, as {self.name} refuses it: {failure.words}."
+            )
+            return True
+        return False
+
+    def _may_pass(self, failure: Failure, failures: int) -> bool:
+        if failures > len(retries.DELAYS) or failure.wait > retries.LONGEST_WAIT:
+            return False
+        if failure.kind == "unreachable":  # else the address is wrong, and waiting will not help
+            return self._has_answered
+        return failure.kind in ("rate_limit", "passing")
+
+    async def _wait(self, failure: Failure, failures: int, listener: Listener) -> None:
+        seconds = failure.wait or retries.backoff(failures)
+        place = self.endpoint.access.place
+        if failure.kind == "rate_limit":
+            reason = f"{place} limits the rate"
+            self._pause.extend(seconds, reason)
+        else:
+            reason = f"Cannot reach {place}" if failure.kind == "unreachable" else failure.words
+        listener.retrying(reason, time.time() + seconds)
+        await asyncio.sleep(seconds)
+
+    def _error(self, failure: Failure, tries: int) -> ModelError:
+        message = advice(failure, self.endpoint, tries)
+        if failure.kind != "overflow":
+            return ModelError(message)
+        if failure.window:
+            self.window = min(self.window, failure.window)
+        return ContextOverflowError(message)
+
+    def _finish(self, assembly: Assembly, prompt: Prompt, listener: Listener) -> Reply:
+        reply = assembly.reply()
+        usage = reply.usage
+        if assembly.finish == "content_filter":
+            listener.warn(
+                f"{self.endpoint.access.place} stopped the reply with its content filter."
+            )
+        if not usage.input:
+            spoken = f"{reply.text}{reply.reasoning}{[call.arguments for call in reply.calls]}"
+            usage = Usage(prompt_tokens(prompt), text_tokens(spoken))
+        elif self._looks_cut(usage.input, prompt) and not self._warned_of_cut:
+            self._warned_of_cut = True
+            listener.warn(
+                f"{self.name} read only {usage.input:,} of about {prompt_tokens(prompt):,} tokens, "
+                "so its server seems to cut the prompt. Give it a larger window there, or set "
+                "context_window to the one that it has."
+            )
+        cost = self._cost(usage, assembly.usage.get("cost"))
+        return replace(reply, usage=msgspec.structs.replace(usage, cost=cost))
+
+    def _looks_cut(self, read: int, prompt: Prompt) -> bool:
+        """Local servers cut a prompt to their window, which is never under 1,024, without a word."""
+        return self.endpoint.access.is_local and 1024 <= read < prompt_tokens(prompt) * 0.55
+
+    def _cost(self, usage: Usage, reported: object) -> float | None:
+        if isinstance(reported, int | float):
+            return float(reported)
+        if "input_cost_per_token" not in self.endpoint.facts:
+            return None
+        counts = litellm.Usage(
+            prompt_tokens=usage.input,
+            completion_tokens=usage.output,
+            prompt_tokens_details={
+                "cached_tokens": usage.cache_read,
+                "cache_creation_tokens": usage.cache_write,
+            },
+        )
+        model = self.endpoint.arguments["model"].replace("/responses/", "/")
+        try:
+            return float(sum(litellm.cost_per_token(model=model, usage_object=counts)))
+        except Exception:  # litellm raises a bare one for a model that it cannot price
+            return None
+
+
+def _blamed_tool(words: str, names: list[str]) -> str:
+    """The tool that a refusal points at, by its name or by its place in the list."""
+    if named := [name for name in names if re.search(f"['\"`]{re.escape(name)}['\"`]", words)]:
+        return named[0]
+    found = _TOOL_POSITION.search(words)
+    position = int(found[found.lastindex or 0]) if found else len(names)
+    return names[position] if position < len(names) else ""

@@ -1,0 +1,72 @@
+"""One request through litellm, with our own deadlines."""
+
+import asyncio
+from collections.abc import AsyncIterable, Mapping
+from typing import Any
+
+import litellm
+
+from bob_tui.llm.assembly import Assembly
+from bob_tui.llm.endpoint import Endpoint
+from bob_tui.llm.failures import BrokenStream, Failure, classify
+from bob_tui.llm.model import Listener
+
+_EVERY_REQUEST = {
+    "stream": True,
+    "stream_options": {"include_usage": True},
+    "drop_params": True,
+    "max_retries": 0,
+    "timeout": 24 * 3600,
+}
+_FAILED_FINISHES = ("error", "abort", "malformed_function_call")
+USAGE_SECONDS = 3  # how long to wait for the counts, once the reply is whole
+
+
+async def stream_once(
+    endpoint: Endpoint, arguments: Mapping[str, Any], listener: Listener
+) -> Assembly | Failure:
+    assembly, streaming = Assembly(listener), False
+    try:
+        async with asyncio.timeout(endpoint.first_token_seconds) as deadline:
+            stream = await litellm.acompletion(**_EVERY_REQUEST, **arguments)
+            try:
+                chunks = await _chunks(stream)
+                streaming = True
+                await _read(chunks, assembly, deadline, endpoint)
+            finally:
+                await stream.aclose()
+        if not assembly.finish or assembly.finish in _FAILED_FINISHES:
+            raise BrokenStream("The reply ended early")
+    except Exception as error:
+        if assembly.finish and assembly.finish not in _FAILED_FINISHES:
+            return assembly
+        if deadline.expired():
+            return Failure("passing", "The reply stalled" if streaming else "No reply came")
+        return classify(error, streaming)
+    return assembly
+
+
+async def _chunks(stream: Any) -> AsyncIterable[Any]:
+    """The provider's parsed chunks, from under litellm's wrapper.
+
+    The wrapper would cost twenty times the CPU, keep every chunk to rebuild the reply at its end,
+    and make up a normal finish for a stream that was cut.
+    """
+    parsed = await stream.fetch_stream()
+    chunks: AsyncIterable[Any] = parsed if isinstance(parsed, AsyncIterable) else stream
+    return chunks
+
+
+async def _read(
+    chunks: AsyncIterable[Any], assembly: Assembly, deadline: asyncio.Timeout, endpoint: Endpoint
+) -> None:
+    now = asyncio.get_running_loop().time
+    patience = max(endpoint.first_token_seconds, endpoint.silence_seconds)
+    progressed = 0.0
+    async for chunk in chunks:
+        if assembly.add(chunk):
+            progressed = now()
+        if progressed and not deadline.expired():
+            # Keep-alives break the silence, but cannot stand in for words for ever.
+            silence = USAGE_SECONDS if assembly.finish else endpoint.silence_seconds
+            deadline.reschedule(min(now() + silence, progressed + patience))
