@@ -1,14 +1,14 @@
 """A file's text as the model sees it, and splices into it that keep every other byte."""
 
-import io
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from os.path import commonprefix
 from typing import NamedTuple
 
-from bob_tui.diff.align import Run, align
+from bob_tui.diff.align import changed_runs
+from bob_tui.diff.model import split_lines
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.text import well_formed
 
@@ -26,10 +26,6 @@ class Splice(NamedTuple):
 def plain(text: str) -> str:
     """Text from the model, in the form of `Document.text`."""
     return well_formed(text).replace("\r\n", "\n")
-
-
-def changed_runs(old: Sequence[str], new: Sequence[str]) -> list[Run]:
-    return align([line.encode() for line in old], [line.encode() for line in new])
 
 
 class Document:
@@ -95,7 +91,7 @@ class Document:
         if self.is_utf8 and (not self._crlf_count or self._all_crlf):
             yield splice
             return
-        old, new = _with_ends(self.text[splice.start : splice.end]), _with_ends(splice.text)
+        old, new = split_lines(self.text[splice.start : splice.end]), split_lines(splice.text)
         position, line = splice.start, 0
         for first, last, new_first, new_last in changed_runs(old, new):
             position += sum(map(len, old[line:first]))
@@ -115,10 +111,6 @@ class Document:
                 "text to ASCII and leave its other characters where they are, or convert the file "
                 "first with iconv."
             )
-
-
-def _with_ends(text: str) -> list[str]:
-    return io.StringIO(text, newline="\n").readlines()
 
 
 def _trimmed(start: int, old: str, new: str) -> Splice:

@@ -13,7 +13,8 @@ _STANDS_IN = re.compile(
           (?:code|content|implementation|logic|lines|methods|functions|handlers|tests|imports
             |cases|routes|classes|fields|entries|items|sections|styles|rules)
     )\b
-    | (?:\#|//|/\*|<!--|--|\[)\s*(?:\.\.\.|…) | (?:\.\.\.|…)\s*\w.*(?:\.\.\.|…) | 생략 | 기존.*동일""",
+    | (?:\#|//|/\*|<!--|--|\[)\s*(?:\.\.\.|…) | (?:\.\.\.|…)\s*\w.*(?:\.\.\.|…)
+    | 생략 | 기존.*동일""",
     re.IGNORECASE | re.VERBOSE,
 )
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
+from bob_tui.diff.align import changed_runs
 from bob_tui.diff.blocks import Block
-from bob_tui.diff.document import Document, Splice, changed_runs
+from bob_tui.diff.document import Document, Splice
 from bob_tui.diff.indentation import reindented
 from bob_tui.diff.nearest import describe_miss, show_lines
 from bob_tui.protocol.base import UserError

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bob_tui.diff.align import align
+from bob_tui.diff.align import changed_runs
 from bob_tui.diff.model import split_lines
 
 
@@ -26,7 +26,7 @@ def merge(base: bytes, wanted: bytes, present: bytes) -> Merged:
     runs = [
         _Run(start, end, side[new_start:new_end], is_wanted)
         for side, is_wanted in ((split_lines(wanted), True), (split_lines(present), False))
-        for start, end, new_start, new_end in align(lines, side)
+        for start, end, new_start, new_end in changed_runs(lines, side)
     ]
     result: list[bytes] = []
     position, clean = 0, True

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from bob_tui.diff.document import changed_runs
+from bob_tui.diff.align import changed_runs
 from bob_tui.protocol.text import visible
 
 _PROBES = 8

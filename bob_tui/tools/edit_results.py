@@ -109,7 +109,7 @@ async def _find_problems(file: _File, context: Context) -> None:
 
 
 def _may_quote(file: _File, context: Context) -> bool:
-    """What the user types into a secret file is never repeated, even if the model wrote the rest."""
+    """What the user types into a secret file is never repeated, even if the model knew it."""
     change = file.proposed
     if reads_freely(context.session, change.path):
         return True

@@ -84,7 +84,7 @@ class Snapshot:
             self.gap = f"the checkpoint store failed: {error.strerror}"
 
     def sweep(self, wanted: bool) -> Sweep:
-        """Catches up with the disk. If they are `wanted`, gives the changes and keeps both sides."""
+        """Catches up with the disk. If they are `wanted`, keeps and gives the changes."""
         self._budget = MAX_COPIED_MEGABYTES * MEGABYTE
         # What a command destroyed matters more than what it made, if the budget runs out.
         changes = sorted(self._look(), key=lambda change: (not change.existed, change.path))

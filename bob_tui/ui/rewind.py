@@ -1,0 +1,183 @@
+"""/rewind: pick a point, choose what goes back, see the changes, and confirm."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from bob_tui.protocol.changes import FileChange
+from bob_tui.protocol.rewind import (
+    ListRewindPoints,
+    PreviewRewind,
+    Rewind,
+    RewindPlan,
+    RewindPoint,
+)
+from bob_tui.protocol.text import counted, one_line
+from bob_tui.store.state import title_of
+from bob_tui.ui.dialog import gap
+from bob_tui.ui.picker import Choice, Picker
+from bob_tui.ui.rows import Page
+from bob_tui.ui.theme import Palette, palette
+from bob_tui.ui.workbench import Workbench
+
+_LISTED = 200
+
+
+class _Scope(NamedTuple):
+    files: bool
+    conversation: bool
+
+
+async def rewind(workbench: Workbench, argument: str) -> None:
+    points = await workbench.request(ListRewindPoints())
+    choices = [_point_choice(point) for point in points]
+    point = None
+    while picked := await workbench.show(
+        Picker("Rewind to before…", choices, empty="No message to go back to yet", initial=point)
+    ):
+        point = picked.value
+        if await _go_back(workbench, picked.value):
+            return
+
+
+async def _go_back(workbench: Workbench, point: RewindPoint) -> bool:
+    """False if the user steps back out of it."""
+    plan = await workbench.request(PreviewRewind(point.id))
+    working = any(task.working for task in workbench.state.tasks.values())
+    while picked := await workbench.show(ScopePicker(point, plan, working)):
+        scope: _Scope = picked.value
+        changes = await _confirmed(workbench, point, plan, scope) if scope.files else ()
+        if changes is None:
+            continue
+        workbench.tell(
+            await workbench.request(Rewind(point.id, tuple(changes), scope.conversation))
+        )
+        if scope.conversation and point.kind == "message":
+            workbench.set_draft(point.text)
+        return True
+    return False
+
+
+async def _confirmed(
+    workbench: Workbench, point: RewindPoint, plan: RewindPlan, scope: _Scope
+) -> Sequence[FileChange] | None:
+    from bob_tui.ui.review.uses import preview_changes
+
+    confirm = "rewind" if scope.conversation else "restore"
+    return await preview_changes(workbench, _title(point), plan.changes, confirm)
+
+
+class ScopePicker(Picker):
+    """Says what a rewind can and cannot restore, and asks how much of it is wanted."""
+
+    def __init__(self, point: RewindPoint, plan: RewindPlan, working: bool) -> None:
+        super().__init__(_title(point), _scopes(point, plan), empty="Nothing can be restored")
+        self._plan, self._working = plan, working
+        self._account = Page(classes="shrink")
+
+    def body(self) -> ComposeResult:
+        yield self._account
+        yield gap()
+        yield self.menu
+
+    def on_mount(self) -> None:
+        self._account.show(_account(self._plan, self._working, palette(self)))
+
+    def hint_for(self, action: str) -> str | None:
+        chosen = self.menu.current
+        verb = "preview" if chosen and chosen.value.files else "rewind"
+        return {"choose": verb, "leave": "back"}.get(action)
+
+    def action_next(self) -> None:
+        super().action_next()
+        self.refresh_bindings()
+
+    def action_previous(self) -> None:
+        super().action_previous()
+        self.refresh_bindings()
+
+    def action_next_page(self) -> None:
+        self._account.scroll_to_row(self._account.top + self._account.room)
+
+    def action_previous_page(self) -> None:
+        self._account.scroll_to_row(self._account.top - self._account.room)
+
+
+def _title(point: RewindPoint) -> str:
+    if point.kind == "restore":
+        return f"Undo: {point.text}"
+    return f"Rewind to before “{title_of(point.text)}”"
+
+
+def _point_choice(point: RewindPoint) -> Choice:
+    label = f"↶ {point.text}" if point.kind == "restore" else " ".join(point.text.split())
+    files = f"{counted(point.files, 'file')} · " if point.files else ""
+    return Choice(point, label, note=files + _clock(point.at))
+
+
+def _clock(at: float) -> str:
+    then = time.localtime(at)
+    return time.strftime("%H:%M" if then[:3] == time.localtime()[:3] else "%b %d %H:%M", then)
+
+
+def _scopes(point: RewindPoint, plan: RewindPlan) -> list[Choice]:
+    returns = "the message returns to the prompt" if point.kind == "message" else "as it was then"
+    choices = (
+        Choice(_Scope(True, True), "Files and conversation", returns),
+        Choice(_Scope(True, False), "Files only", "the conversation goes on"),
+        Choice(_Scope(False, True), "Conversation only", "files stay as they are"),
+    )
+    return [
+        choice
+        for choice in choices
+        if (plan.changes or not choice.value.files)
+        and (point.conversation or not choice.value.conversation)
+    ]
+
+
+def _account(plan: RewindPlan, working: bool, colors: Palette) -> Text:
+    """What cannot be restored comes first, where a long list does not hide it."""
+    sections = []
+    if working:
+        sections.append(Text("The running turn will be stopped.", colors["warning"]))
+    if plan.left:
+        heading = Text(f"{counted(len(plan.left), 'file')} cannot be restored", colors["warning"])
+        sections.append(_section(heading, [(each.path, each.reason) for each in plan.left], colors))
+    if plan.changes:
+        heading = Text(f"{counted(len(plan.changes), 'file')} can be restored")
+        merged, by_commands = set(plan.merged), set(plan.by_commands)
+        rows = [
+            (change.path, _effect(change, change.path in merged, change.path in by_commands))
+            for change in plan.changes
+        ]
+        sections.append(_section(heading, rows, colors))
+    elif not plan.left:
+        sections.append(Text("There are no changes to files to take back."))
+    if plan.gaps:
+        sections.append(Text("\n".join(map(one_line, plan.gaps)), colors["muted"]))
+    return Text("\n\n").join(sections)
+
+
+def _section(heading: Text, rows: list[tuple[str, str]], colors: Palette) -> Text:
+    paths = [Text(one_line(path)) for path, _ in rows[:_LISTED]]
+    width = min(40, max(path.cell_len for path in paths))
+    lines = [
+        Text.assemble(
+            "  ", path, " " * (width - path.cell_len), "  ", (one_line(words), colors["muted"])
+        )
+        for path, (_, words) in zip(paths, rows, strict=False)
+    ]
+    if len(rows) > _LISTED:
+        lines.append(Text(f"  and {len(rows) - _LISTED:,} more", colors["muted"]))
+    return Text("\n").join([heading, *lines])
+
+
+def _effect(change: FileChange, merged: bool, by_command: bool) -> str:
+    effect = (
+        "delete" if change.after is None else "bring back" if change.before is None else "revert"
+    )
+    kept = ", keeping your later changes" * merged
+    return effect + kept + " · changed while a command ran" * by_command
