@@ -1,7 +1,7 @@
 """An app that paints through a shadow of the screen."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -75,20 +75,21 @@ class DisplayApp(App[_Result]):
         self._painter.forget()
         self.paint()
 
-    def repaint_rows(self, widget: Widget, rows: range) -> None:
-        """`widget.refresh()` for rows of its content, at once and at a fraction of the cost.
+    def repaint_rows(self, widget: Widget, rows: Sequence[int]) -> None:
+        """`widget.refresh()` for some rows of its content, at once and at a fraction of the cost.
 
-        Textual's way has every widget near the change render all its rows.
+        Textual's way has every widget near the change render all its rows. `rows` is sorted.
         """
-        content = Region(0, rows.start, widget.size.width, len(rows))
+        height = rows[-1] + 1 - rows[0]
         if not self._has_free_view_of(widget):
-            widget.refresh(content)
+            widget.refresh(Region(0, rows[0], widget.size.width, height))
             return
         region = widget.region
-        crop = Region(0, rows.start + widget.gutter.top, region.width, len(rows))
-        widget._styles_cache.set_dirty(crop)
-        for y, strip in enumerate(widget.render_lines(crop), region.y + crop.y):
-            self._put(region.x, y, strip)
+        crop = Region(0, rows[0] + widget.gutter.top, region.width, height)
+        widget._styles_cache.set_dirty(*(Region(0, y + widget.gutter.top, 1, 1) for y in rows))
+        strips = widget.render_lines(crop)
+        for y in rows:
+            self._put(region.x, region.y + crop.y + y - rows[0], strips[y - rows[0]])
         self.paint()
 
     def paint(self) -> None:

@@ -1,0 +1,164 @@
+"""Draws the shown task's view: only visible rows, and of those only the ones that changed."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from itertools import groupby, zip_longest
+from typing import Any, cast
+
+from rich.text import Text
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from bob_tui.protocol.base import Event
+from bob_tui.protocol.conversation import TurnEnded, UserSaid
+from bob_tui.ui.conversation.layout import Place, Placed
+from bob_tui.ui.conversation.rows import Row
+from bob_tui.ui.conversation.search import Search
+from bob_tui.ui.conversation.strips import MARGINS, Drawn, Ink
+from bob_tui.ui.conversation.transcript import Transcript
+from bob_tui.ui.conversation.view import View
+from bob_tui.ui.display.app import DisplayApp
+from bob_tui.ui.theme import palette
+from bob_tui.ui.workbench import Workbench
+
+FRAME_SECONDS = 0.04
+# However costly a frame, drawing leaves keys most of the time.
+REST_PER_WORK = 3
+CACHED_STRIPS = 300
+_EMPTY = Drawn(Row())
+
+
+class Canvas(Widget):
+    def __init__(self, workbench: Workbench, **options: Any) -> None:
+        super().__init__(**options)
+        self.workbench = workbench
+        self.expanded = False
+        self.search: Search | None = None
+        self.placed: list[Placed] = []
+        self._views: dict[str, View] = {}
+        self._generation = -1
+        self._welcome = Text()
+        self._welcome_strips: list[Strip] = []
+        self._drawn: list[Drawn] = []
+        self._drawn_for: object = None
+        self._strips: dict[Drawn, Strip] = {}
+        self._ink: Ink | None = None
+        self._next_frame: asyncio.TimerHandle | None = None
+        self._rested_at = 0.0
+
+    @property
+    def view(self) -> View:
+        """Each task keeps its own place."""
+        state, task = self.workbench.state, self.workbench.shown_task
+        if state.generation != self._generation:
+            self._views, self._generation = {}, state.generation
+        if task.id not in self._views:
+            self._views[task.id] = View(Transcript(state, task))
+        return self._views[task.id]
+
+    def set_welcome(self, text: Text) -> None:
+        self._welcome, self._drawn_for = text, None
+        self.refresh()
+
+    def sync(self, events: Sequence[Event]) -> None:
+        """Events come by the hundred each second; frames come at a steady pace."""
+        if not self.is_mounted:
+            return
+        wait = self._rested_at - time.monotonic()
+        if wait <= 0 or not events or isinstance(events[-1], UserSaid | TurnEnded):
+            self.draw()
+        elif self._next_frame is None:
+            self._next_frame = asyncio.get_running_loop().call_later(
+                wait, self.call_next, self.draw
+            )
+
+    def draw(self) -> None:
+        self.on_unmount()
+        started, before = time.monotonic(), self._drawn
+        if not self.is_attached or not self.size.area:
+            self._drawn_for = None
+        elif self._drawn_for != self._conditions() or self._welcome_strips:
+            self._drawn_for = None
+            self.refresh()
+        else:
+            self._lay_out()
+            pairs = enumerate(zip_longest(before, self._drawn, fillvalue=_EMPTY))
+            if self._welcome_strips:
+                self.refresh()
+            elif changed := [y for y, (old, new) in pairs if old != new]:
+                cast(DisplayApp[Any], self.app).repaint_rows(self, changed)
+        work = time.monotonic() - started
+        self._rested_at = started + max(FRAME_SECONDS, work * (1 + REST_PER_WORK))
+
+    def on_unmount(self) -> None:
+        if self._next_frame:
+            self._next_frame.cancel()
+            self._next_frame = None
+
+    def rows_taken(self) -> int:
+        """Rows at the bottom that something else covers."""
+        return 0
+
+    def remark(self) -> str:
+        """Stands in the last row."""
+        if not self.view.more_below:
+            return ""
+        return "↓ New output" if self.view.unseen else "↓ More below"
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self._drawn_for != (conditions := self._conditions()):
+            self._drawn_for, self._strips = conditions, {}
+            self._ink = Ink(palette(self), self.rich_style)
+            self._styles_cache.clear()
+            self._lay_out()
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        assert self._ink
+        if y < len(self._welcome_strips):
+            return self._welcome_strips[y]
+        drawn = self._drawn[y] if y < len(self._drawn) else _EMPTY
+        if drawn not in self._strips:
+            if len(self._strips) > CACHED_STRIPS:
+                self._strips.clear()
+            self._strips[drawn] = self._ink.strip(drawn, self.size.width)
+        return self._strips[drawn]
+
+    def _conditions(self) -> object:
+        return self.size, palette(self), self.background_colors
+
+    def _lay_out(self) -> None:
+        assert self._ink
+        view, (width, height) = self.view, self.size
+        view.expand(self.expanded)
+        view.resize(width - MARGINS, max(1, height - self.rows_taken()))
+        self.placed = view.visible()
+        self._drawn = [
+            Drawn(row, marks, bool(view.cursor and view.cursor.holds(place)))
+            for (place, row), marks in zip(self.placed, self._marks(view), strict=True)
+        ]
+        self._welcome_strips = []
+        if not self.placed and not view.transcript.task.parent:
+            self._welcome_strips = self._ink.centred(self._welcome, self.app.console, self.size)
+        if (remark := self.remark()) and view.height > 1:
+            role = "accent bold" if view.unseen else "faint"
+            self._drawn += [_EMPTY] * (view.height - len(self._drawn))
+            self._drawn[-1] = Drawn(Row(((remark.center(width - MARGINS), role),)))
+            self.placed = self.placed[: view.height - 1]
+
+    def _marks(self, view: View) -> list[tuple[tuple[range, str], ...]]:
+        marks: dict[Place, list[tuple[range, str]]] = {place: [] for place, _ in self.placed}
+        if self.search:
+            for (entry, part), _ in groupby(place[:2] for place in marks):
+                rows = view.layout.rows(view.layout.parts(entry)[part])
+                for row, found in enumerate(self.search.within(rows)):
+                    place = Place(entry, part, row)
+                    role = "match" if place == view.match else "cursor_line underline"
+                    marks.get(place, []).extend((characters, role) for characters in found)
+        if view.selection:
+            for place, shown in self.placed:
+                if characters := view.selection.within(place, shown):
+                    marks[place].append((characters, "selection"))
+        return [tuple(found) for found in marks.values()]

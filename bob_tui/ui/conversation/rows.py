@@ -1,0 +1,188 @@
+"""What the conversation is made of: parts, each of which wraps to a few rows.
+
+A part is small, such as a paragraph or one line of code, so the cost of a screen never depends on
+the size of the message that it shows. Text carries the names of palette roles, not colours.
+"""
+
+from bisect import bisect_right
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
+
+from rich.cells import cell_len, split_graphemes
+
+Span = tuple[str, str]
+"""Text that is safe to show, and its roles with spaces between."""
+Spans = tuple[Span, ...]
+
+TAB = "    "
+INDENT: Spans = (("  ", "text"),)
+LONGEST_PART = 2_000
+
+
+class Row(NamedTuple):
+    """`lead` is decoration, for which a copy has `mark`. `fill` colours the rest of the row.
+
+    A row that `continues` is the same line as the one above. `spans` is None in a rule or a gap.
+    """
+
+    lead: Spans = ()
+    spans: Spans | None = None
+    fill: str = ""
+    mark: str = ""
+    continues: bool = False
+
+    @property
+    def text(self) -> str:
+        return plain(self.spans or ())
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Part:
+    """`lead` starts its first row and `hang` the others; `gap` is an empty row above it.
+
+    A part that `opens` begins a block: what `j` goes to and `y` copies. `start` is in the source.
+    """
+
+    lead: Spans = INDENT
+    hang: Spans = INDENT
+    mark: str = ""
+    gap: Row | None = None
+    opens: bool = False
+    continues: bool = False
+    start: int = 0
+
+    @property
+    def stamp(self) -> Hashable:
+        """Changes when the rows would, at the same width."""
+        return None
+
+    @property
+    def text(self) -> str:
+        """What a search looks at before it has the part wrapped."""
+        return ""
+
+    def rows(self, width: int) -> list[Row]:
+        raise NotImplementedError
+
+    def room(self, width: int) -> int:
+        return max(2, width - width_of(plain(self.lead)))
+
+    def wrapped(self, spans: Spans, width: int, fill: str = "", words: bool = True) -> list[Row]:
+        first, *rest = wrap(spans, self.room(width), words)
+        return [
+            Row(self.lead, first[0], fill, self.mark, self.continues),
+            *(Row(self.hang, line, fill, "", continues) for line, continues in rest),
+        ]
+
+
+@dataclass(eq=False, slots=True)
+class Line(Part):
+    """Text as it is. A `clipped` line never takes a second row."""
+
+    spans: Spans
+    fill: str = ""
+    clipped: bool = False
+
+    @property
+    def text(self) -> str:
+        return plain(self.spans)
+
+    def rows(self, width: int) -> list[Row]:
+        spans = clip(self.spans, self.room(width)) if self.clipped else self.spans
+        return self.wrapped(spans, width, self.fill)
+
+
+def plain(spans: Iterable[Span]) -> str:
+    return "".join([text for text, _ in spans])
+
+
+def width_of(text: str) -> int:
+    text = text.replace("\t", TAB)
+    return len(text) if text.isascii() else cell_len(text)
+
+
+def columns(text: str) -> Sequence[int]:
+    """The column at which each character starts, and last the one after the text."""
+    if text.isascii() and "\t" not in text:
+        return range(len(text) + 1)
+    widths = [0] * len(text)
+    for start, _, width in split_graphemes(text.replace("\t", " "))[0]:
+        widths[start] = len(TAB) if text[start] == "\t" else width
+    return list(accumulate(widths, initial=0))
+
+
+def cut(spans: Spans, start: int, stop: int) -> Spans:
+    """The characters from `start` up to `stop`, with their roles."""
+    found, at = [], 0
+    for text, role in spans:
+        if at >= stop:
+            break
+        if piece := text[max(0, start - at) : stop - at]:
+            found.append((piece, role))
+        at += len(text)
+    return tuple(found)
+
+
+def clip(spans: Spans, width: int) -> Spans:
+    starts = columns(plain(spans))
+    if starts[-1] <= width:
+        return spans
+    return (*cut(spans, 0, bisect_right(starts, width - 1) - 1), ("…", "faint"))
+
+
+def wrap(spans: Spans, width: int, words: bool = True) -> list[tuple[Spans, bool]]:
+    """Each row, and whether it continues the line above. Only newlines are left out.
+
+    The spaces at which a row breaks stay at its end, where they may pass `width`.
+    """
+    rows, offset = [], 0
+    for line in plain(spans).split("\n"):
+        start = 0
+        for end in _row_ends(line, width, words):
+            rows.append((cut(spans, offset + start, offset + end), start > 0))
+            start = end
+        offset += len(line) + 1
+    return rows
+
+
+def _row_ends(line: str, width: int, words: bool) -> Iterator[int]:
+    starts, start = columns(line), 0
+    while starts[-1] - starts[start] > width:
+        first_glyph = bisect_right(starts, starts[start + 1]) - 1
+        end = max(first_glyph, bisect_right(starts, starts[start] + width) - 1)
+        if words:
+            end = _word_end(line, start, end)
+        if end >= len(line):
+            break
+        yield end
+        start = end
+    yield len(line)
+
+
+def _word_end(line: str, start: int, end: int) -> int:
+    """A word moves down whole, unless it is too long for any row or is text without spaces."""
+    if line[end : end + 1] == " ":
+        return len(line) - len(line[end:].lstrip(" "))
+    word_start = line.rfind(" ", start, end) + 1
+    word = line[word_start : end + end - start].partition(" ")[0]
+    longest = end - start if word.isascii() else (end - start) // 2
+    movable = word_start > start and not line[start:word_start].isspace() and len(word) <= longest
+    return word_start if movable else end
+
+
+def pieces(text: str, start: int = 0) -> Iterator[tuple[int, int, bool]]:
+    """Lines as (start, stop, whether a newline ends it). A very long one comes in several."""
+    while True:
+        limit = start + LONGEST_PART
+        if (stop := text.find("\n", start, limit + 1)) >= 0:
+            yield start, stop, True
+            start = stop + 1
+        elif len(text) > limit:
+            stop = text.rfind(" ", limit - LONGEST_PART // 10, limit) + 1 or limit
+            yield start, stop, False
+            start = stop
+        else:
+            yield start, len(text), False
+            return
