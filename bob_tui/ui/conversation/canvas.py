@@ -53,7 +53,7 @@ class Canvas(Widget):
         """Each task keeps its own place."""
         state, task = self.workbench.state, self.workbench.shown_task
         if state.generation != self._generation:
-            self._views, self._generation = {}, state.generation
+            self._views, self.placed, self._generation = {}, [], state.generation
         if task.id not in self._views:
             self._views[task.id] = View(Transcript(state, task))
         return self._views[task.id]
@@ -75,17 +75,17 @@ class Canvas(Widget):
             )
 
     def draw(self) -> None:
-        self.on_unmount()
-        started, before = time.monotonic(), self._drawn
+        self._cancel_frame()
+        started, before, welcomed = time.monotonic(), self._drawn, bool(self._welcome_strips)
         if not self.is_attached or not self.size.area:
             self._drawn_for = None
-        elif self._drawn_for != self._conditions() or self._welcome_strips:
+        elif self._drawn_for != self._conditions():
             self._drawn_for = None
             self.refresh()
         else:
             self._lay_out()
             pairs = enumerate(zip_longest(before, self._drawn, fillvalue=_EMPTY))
-            if self._welcome_strips:
+            if welcomed != bool(self._welcome_strips):
                 self.refresh()
             elif changed := [y for y, (old, new) in pairs if old != new]:
                 cast(DisplayApp[Any], self.app).repaint_rows(self, changed)
@@ -93,6 +93,9 @@ class Canvas(Widget):
         self._rested_at = started + max(FRAME_SECONDS, work * (1 + REST_PER_WORK))
 
     def on_unmount(self) -> None:
+        self._cancel_frame()
+
+    def _cancel_frame(self) -> None:
         if self._next_frame:
             self._next_frame.cancel()
             self._next_frame = None

@@ -39,13 +39,14 @@ class View:
         """Takes in what is new, and returns the rows to show."""
         self.unseen |= self.transcript.catch_up()
         rows = self._from_top()
-        if self.following and not self.selection and (len(rows) > self.height or not rows):
+        if not rows or (self.following and not self.selection and len(rows) > self.height):
             self.top = self._last_page(int(self.height * LEAP) if self.transcript.streaming else 0)
             rows = self._from_top()
         self.more_below = len(rows) > self.height
         self.unseen &= self.more_below
         if self.cursor:
-            self.cursor = self.layout.block_at(self.cursor.start)
+            block = self.layout.block_at(self.cursor.start)
+            self.cursor = block if block.parts else None
         return rows[: self.height]
 
     def follow(self) -> None:

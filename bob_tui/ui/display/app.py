@@ -40,7 +40,6 @@ class DisplayApp(App[_Result]):
         self._painter = Painter(erases_in_colour=not in_gnu_screen)
         self._terminal_size = (0, 0)
         self._terminal_title = ""
-        self.echo_owed = False
 
     def get_driver_class(self) -> type[Driver]:
         return SteadyDriver
@@ -98,12 +97,11 @@ class DisplayApp(App[_Result]):
         if not (isinstance(driver, SteadyDriver) and driver.active and self._can_paint()):
             return
         full = driver.link.full
-        if full and not self.echo_owed:
+        if full and not driver.owes_echo:
             return
         caret = getattr(self.focused, "cursor_screen_offset", None) or self.cursor_position
         x, y = self.size.clamp_offset(caret)
         if frame := self._painter.frame((x, y), caret_row_only=full):
-            self.echo_owed = False
             if self._sync_available and len(frame) > SHORT_FRAME:
                 frame = f"\x1b[?2026h{frame}\x1b[?2026l"
             driver.link.write_and_ask(frame)

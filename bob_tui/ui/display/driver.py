@@ -1,4 +1,4 @@
-"""Owns the terminal: its modes, its input and its signals. It has no thread and no timer."""
+"""Owns the terminal: its modes, its input and its signals. It has no thread and never polls."""
 
 from __future__ import annotations
 
@@ -38,6 +38,7 @@ _MOUSE_ON = "\x1b[?1000h\x1b[?1002h\x1b[?1006h"
 _MOUSE_OFF = "\x1b[?1006l\x1b[?1002l\x1b[?1000l"
 _ASK_SYNCHRONISED_OUTPUT = "\x1b[?2026$p"
 LAST_ANSWER_SECONDS = 1.0
+ECHO_SECONDS = 0.5
 
 
 class SteadyDriver(Driver):
@@ -55,14 +56,23 @@ class SteadyDriver(Driver):
         self._delivery = Delivery(app)
         self._give_up: asyncio.TimerHandle | None = None
         self._lost = False
+        self._typed_at = 0.0
         self.active = False
         self.link = Link(self._output, app.paint, self._hang_up)
         self._loop.add_signal_handler(signal.SIGHUP, self._hang_up)
         self._loop.add_signal_handler(signal.SIGTERM, self._hang_up)
+        self._earlier_handlers = {
+            number: signal.signal(number, self._interrupted)
+            for number in (signal.SIGINT, signal.SIGQUIT)
+        }
 
     @property
     def can_suspend(self) -> bool:
         return True
+
+    @property
+    def owes_echo(self) -> bool:
+        return time.monotonic() - self._typed_at < ECHO_SECONDS
 
     def write(self, data: str) -> None:
         if self.active:
@@ -116,18 +126,25 @@ class SteadyDriver(Driver):
         self.link.reset()
 
     def suspend_application_mode(self) -> None:
-        """Ctrl+C and Ctrl+\\ are for the program that has the terminal meanwhile."""
         self.stop_application_mode()
-        for number in (signal.SIGINT, signal.SIGQUIT):
-            signal.signal(number, lambda *_: None)
+
+    def close(self) -> None:
+        for number, handler in self._earlier_handlers.items():
+            signal.signal(number, handler)
+
+    def _interrupted(self, *_: object) -> None:
+        """While another program has the terminal, Ctrl+C and Ctrl+\\ are for that one.
+
+        The event loop's own handlers would hear of them only after it has ended.
+        """
+        if self.active:
+            self._loop.call_soon_threadsafe(self._hang_up)
 
     def _handlers(self) -> dict[signal.Signals, Callable[[], None]]:
         return {
             signal.SIGWINCH: self.renew,
             signal.SIGTSTP: self._stop_job,
             signal.SIGCONT: self._continued,
-            signal.SIGINT: self._hang_up,
-            signal.SIGQUIT: self._hang_up,
         }
 
     def _stop_job(self) -> None:
@@ -190,7 +207,8 @@ class SteadyDriver(Driver):
             elif item is Report.MODES_LOST:
                 self.renew()
             elif isinstance(item, Message):
-                self._app.echo_owed |= isinstance(item, events.Key)
+                if isinstance(item, events.Key):
+                    self._typed_at = time.monotonic()
                 self.process_message(item)
         if self._give_up:
             self._give_up.cancel()

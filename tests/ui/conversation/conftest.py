@@ -6,10 +6,8 @@ from tests.support.stage import Stage
 
 
 @pytest.fixture
-def stage(tmp_path, monkeypatch):
+def stage():
     """Opens the pane alone, over events that the test makes."""
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
 
     @asynccontextmanager
     async def opened(*events, size=(60, 20)):
