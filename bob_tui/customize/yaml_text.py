@@ -83,7 +83,9 @@ def split_front_matter(text: str) -> tuple[Table, str]:
 
 
 def first_words(body: str) -> str:
-    """The first line, to stand in for a description."""
+    """The first line, to stand in for a description. A title such as `# /name` says nothing."""
+    if re.match(r"#+ /\S+\n", body) and (prose := re.search(r"^[^#\s].*", body, re.MULTILINE)):
+        return prose[0].strip()
     return body.partition("\n")[0].lstrip("# ").strip()
 
 
@@ -98,11 +100,15 @@ def _front_matter(text: str, first_line: int) -> Table:
         return _no_keys()
     if not isinstance(table, Table):
         table = _key_by_key(text, first_line)
-    for key in _PROSE_KEYS:
-        # `argument-hint: [file]` is a list to YAML, and words to its author.
-        if isinstance(table.get(key), list | dict):
-            written = text.split("\n")[table.lines[key] - first_line].partition(":")[2].strip()
-            table[key] = written or table[key]
+    rows = text.split("\n")
+    for key in table.keys() & _PROSE_KEYS:
+        # To YAML `[file]` is a list and `#12` a comment; to their author they are words.
+        row = "".join(rows[table.lines[key] - first_line :][:1])
+        written = row.partition(":")[2].strip()
+        if written and (
+            isinstance(table[key], list | dict) or written.startswith(f"{table[key]} #")
+        ):
+            table[key] = re.sub(r"\s+# .*", "", written)
     return table
 
 

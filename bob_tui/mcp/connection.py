@@ -137,8 +137,9 @@ class Connection:
             await asyncio.wait([self._supervisor] if self._supervisor else [])
         if link.never_ran(failure) and not second_try:
             return await self.request(task, send, second_try=True)
+        cause = self._with_log(link.explain(failure))
         raise UserError(
-            f"The MCP server {name} failed during the call: {self._with_log(link.explain(failure))}. "
+            f"The MCP server {name} failed during the call: {cause}. "
             "The call may have had effects, and was not sent again. The next call reconnects."
         ) from failure
 

@@ -129,7 +129,8 @@ class Link:
                     text += f": {error}"
             case ValidationError():
                 first = error.errors()[0]
-                text = f"its answer is not valid MCP at {'.'.join(map(str, first['loc']))}: {first['msg']}"
+                place = ".".join(map(str, first["loc"]))
+                text = f"its answer is not valid MCP at {place}: {first['msg']}"
             case _:
                 text = str(error) or type(error).__name__
         if self._server.url:

@@ -1,4 +1,4 @@
-"""Which MCP servers the user has switched on or off in a workspace, against what their files say."""
+"""The MCP servers that the user has switched on or off in a workspace, against their files."""
 
 from pathlib import Path
 from typing import Literal
