@@ -44,7 +44,7 @@ class Access:
 
     def refusal_of(self, tool: Tool[Any]) -> str:
         if self.kind not in tool.kinds:
-            return f"{tool.name} is not for a {'top-level task' if self.kind == 'root' else self.kind}."
+            return f"Only a {' or '.join(tool.kinds)} task has {tool.name}."
         return self.refusal(tool.group)
 
     def refusal(self, group: str, path: str = "") -> str:

@@ -32,7 +32,7 @@ from bob_tui.store.state import TaskState
 from bob_tui.symbols.servers import LanguageServers
 from bob_tui.terminal.environment import command_environment
 from bob_tui.terminal.jobs import Jobs
-from bob_tui.tools.skill import grant_skill
+from bob_tui.tools.skill import grant_loaded_skills
 from bob_tui.workspace.paths import Workspace
 
 _log = logging.getLogger(__name__)
@@ -83,13 +83,10 @@ class Session:
         chosen = not self.launch.resume or "mode" in self.launch.options
         if chosen and self.settings.mode != self.state.root.mode:
             self.emit(ModeSet(ROOT_TASK, self.settings.mode))
-        loaded = {name for task in self.state.tasks.values() for name in task.skills}
-        for name in loaded & self.library.skills.keys():
-            grant_skill(self, self.library.skills[name])
+        grant_loaded_skills(self, self.state.tasks.values())
         self._announce()
         self.checkpoints.start()
-        if not self.launch.headless:
-            self.spawn(offer_trust(self))
+        self.spawn(offer_trust(self))
         if not self.settings.model.startswith("demo/"):
             asyncio.get_running_loop().call_soon(start_loading)
 

@@ -85,9 +85,13 @@ class ConversationRewound(Stored, frozen=True):
 
 
 class RewindUndone(Stored, frozen=True):
-    """Brings back the conversations as they were just before the rewind with this id."""
+    """Brings back the conversations as they were just before the rewind with this id.
+
+    It can itself be undone, by its `own_id`.
+    """
 
     id: str
+    own_id: str = ""
 
 
 class KeepView(Request[None], frozen=True):

@@ -184,6 +184,7 @@ class SessionState:
                 self._before_rewind[event.id] = self.timeline
                 self._refold(self.timeline[: self._position(event.message)])
             case RewindUndone():
+                self._before_rewind[event.own_id] = self.timeline
                 self._refold(self._before_rewind[event.id])
             case Opened():
                 self._reset(event)

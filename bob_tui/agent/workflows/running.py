@@ -180,7 +180,7 @@ class _Run:
         return self._values.get("chosen", "")
 
     async def _command(self, step: Step) -> str:
-        """Runs as a task of its own, so that the model's history holds no call that it never made."""
+        """A task of its own keeps a call that the model never made out of its history."""
         session = self._session
         child = self._delegate.open_subagent(step.name, "general")
         call = ToolCall(

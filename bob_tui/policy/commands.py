@@ -1,0 +1,205 @@
+"""The policy for shell commands: every simple command must be allowed, and deny wins."""
+
+import glob
+import itertools
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from bob_tui.policy import programs
+from bob_tui.policy.paths import PathPolicy, Use
+from bob_tui.policy.rules import prefix_of
+from bob_tui.policy.shell import Redirect, Script, Word, parse_shell
+from bob_tui.policy.verdict import ALLOW, Span, Verdict, ask, deny, strictest
+from bob_tui.protocol.proposals import Command, JobInput, Rule
+from bob_tui.workspace.git import GitError, git
+from bob_tui.workspace.paths import Workspace
+
+_FREE_FILES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
+_MOST_MATCHES = 2000
+_MOST_FOLDERS = 64
+_MOST_REASONS = 12
+_GIT_HELPERS = re.compile(
+    r"core\.(?:fsmonitor|pager|editor|sshcommand|askpass|gitproxy|alternaterefscommand)"
+    r"|pager\..+|diff\.external|(?:diff|merge)\..+\.(?:command|textconv|driver)|gpg\..*program"
+    r"|filter\..+\.(?:clean|smudge|process)|credential\..*helper|remote\..+\.(?:upload|receive)pack"
+)
+
+
+class CommandPolicy:
+    """Judges one proposal."""
+
+    def __init__(self, workspace: Workspace, paths: PathPolicy) -> None:
+        self._workspace, self._paths = workspace, paths
+        self._all_allowed = "execute" in paths.allowed
+        rules = [rule for rule in paths.rules if rule.group == "execute"]
+        self._allows = [prefix_of(rule) for rule in rules if rule.effect == "allow"]
+        self._denies = [prefix_of(rule) for rule in rules if rule.effect == "deny"]
+        # A `cd` may fail or be confined to a subshell, so every folder so far stays possible.
+        self._folders = [workspace.root]
+
+    def judge(self, proposal: Command | JobInput) -> Verdict:
+        if isinstance(proposal, JobInput):
+            typing = ALLOW if self._all_allowed else ask("Typing into a job needs approval.")
+            return strictest([typing, *self._denials(parse_shell(proposal.text), 0)])
+        start = self._workspace.locate(self._workspace.root / proposal.cwd)
+        self._folders = [start.real]
+        script = parse_shell(proposal.command)
+        verdict = strictest(
+            [self._paths.judge_place("read", start), *self._denials(script, 0), *self._all(script)]
+        )
+        return Verdict(verdict.effect, verdict.reasons[:_MOST_REASONS], verdict.offers)
+
+    def _all(self, script: Script) -> Iterator[Verdict]:
+        if not self._all_allowed or not script.parsed:
+            yield from (ask(reason, span) for reason, span in script.unclear)
+        if not self._all_allowed and not script.commands:
+            yield ask("No rule allows this.")
+        for words in script.commands:
+            yield from self._arguments(words)
+            if words[0].text == "cd":
+                yield self._enter(words)
+            elif not self._all_allowed:
+                yield self._by_rule(words)
+        yield from map(self._redirect, script.redirects)
+
+    def _by_rule(self, words: Sequence[Word]) -> Verdict:
+        whole = (words[0].span[0], words[-1].span[1])
+        if unknown := next((word for word in words if word.text is None), None):
+            return ask("Part of it is only known when it runs.", unknown.span)
+        texts = [word.text or "" for word in words]
+        covered = max((len(p) for p in self._allows if texts[: len(p)] == p), default=0)
+        program = next((at for at, word in enumerate(words) if not word.is_assignment), 0)
+        if covered <= program or words[program].pattern:
+            prefix = programs.suggested_prefix(texts[program:])
+            offer = Rule("execute", shlex.join(texts[:program] + prefix)) if prefix else None
+            if program:
+                return ask("A leading assignment can change what a program does.", whole, offer)
+            return ask(f"No rule allows {' '.join(prefix) or texts[0]}.", whole, offer)
+        spread = [(word, text) for word in words[program:] for text in self._expansions(word)]
+        covered = sum(word in words[program:covered] for word, _ in spread)
+        if unusual := programs.unusual_word([text for _, text in spread], covered):
+            return ask(unusual[1], spread[unusual[0]][0].span)
+        if "git" in map(programs.program_name, texts[:covered]) and (key := self._git_helper()):
+            return ask(f"This repository's {key} setting makes git run another program.", whole)
+        return ALLOW
+
+    def _denials(self, script: Script, depth: int, outer: Span | None = None) -> Iterator[Verdict]:
+        """Looks through wrappers and into `sh -c`, where rules that allow never reach."""
+        if self._denies and not script.parsed:
+            yield ask("It could not be checked against the rules that deny.", outer)
+        for command in script.commands if self._denies else ():
+            words = list(itertools.dropwhile(lambda word: word.is_assignment, command))
+            texts = ["" if word.text is None or word.pattern else word.text for word in words]
+            if not words:
+                continue
+            span = outer or (words[0].span[0], words[-1].span[1])
+            name = programs.program_name(texts[0])
+            runs_others = programs.wrapped_at(texts) is not None or name == "find"
+            for start in range(len(texts)) if runs_others else (0,):
+                yield from (_denial(prefix, texts[start:], span) for prefix in self._denies)
+            if {*map(programs.program_name, texts)} & {*programs.SHELLS, "eval", "watch", "su"}:
+                yield ask("A shell within it could run what a rule denies.", span)
+                for text in texts[1:] if depth < 3 else ():
+                    yield from self._denials(parse_shell(text), depth + 1, span)
+
+    def _arguments(self, words: Sequence[Word]) -> Iterator[Verdict]:
+        program = next((at for at, word in enumerate(words) if not word.is_assignment), 0)
+        name = programs.program_name(words[program].text or "")
+        use: Use = "read" if name in programs.READ_ONLY else "edit"
+        for word in words[program + 1 :] if name not in programs.TAKES_NO_PATHS else ():
+            texts = self._expansions(word)
+            if len(texts) > _MOST_MATCHES:
+                yield ask("It matches too many files to check.", word.span)
+                continue
+            for path in (path for text in texts for path in self._paths_in(text, name)):
+                yield self._paths.judge_place(use, self._workspace.locate(path), word.span)
+            if (name == "grep" and re.match(r"-\w*[rR]|--rec", word.source)) or name == "rg":
+                yield self._search_of_tree(name, words[program].span)
+
+    def _paths_in(self, text: str, program: str) -> Iterator[Path]:
+        """What the word may name. Much else starts with a slash, such as a route or a pattern."""
+        values = {text, text.partition("=")[2], text.partition(":")[2], text.lstrip("@")}
+        values.add(text[2:] if re.match(r"-\w", text) else "")
+        for value in values - {"", *_FREE_FILES}:
+            if "\n" in value or "\0" in value or len(value) > 1024 or value.startswith("//"):
+                continue
+            for folder in self._folders:
+                path = folder / os.path.expanduser(value)
+                creates = program not in programs.READ_ONLY and " " not in value
+                anchor = path.parent if len(path.parts) < 3 else Path(*path.parts[:2])
+                if os.path.lexists(path) or (
+                    creates and (os.path.exists(anchor) or program == "mkdir")
+                ):
+                    yield path
+
+    def _search_of_tree(self, name: str, span: Span) -> Verdict:
+        withheld = [".bobignore", *([".env"] if name == "grep" else [])]
+        if any((self._workspace.root / each).exists() for each in withheld):
+            return ask(f"{name} would also search ignored files or secrets.", span)
+        return ALLOW
+
+    def _enter(self, words: Sequence[Word]) -> Verdict:
+        target = words[1].text if len(words) == 2 and not words[1].pattern else None
+        if not target or target.startswith("-") or len(self._folders) > _MOST_FOLDERS:
+            span = (words[0].span[0], words[-1].span[1])
+            return ask("It is not clear which folder this goes to.", span)
+        # Bash takes `..` from the path as it is written, and falls back on the real one.
+        written = [folder / os.path.expanduser(target) for folder in self._folders]
+        paths = {*written, *(Path(os.path.normpath(path)) for path in written)}
+        self._folders = list({*self._folders, *paths})
+        places = (self._workspace.locate(path) for path in paths)
+        return strictest(self._paths.judge_place("read", each, words[1].span) for each in places)
+
+    def _redirect(self, redirect: Redirect) -> Verdict:
+        target, span = redirect.target, redirect.span
+        if target.text in _FREE_FILES:
+            return ALLOW
+        if target.source.startswith(("<(", ">(")):
+            return ALLOW if self._all_allowed else ask("It runs a command within a redirect.", span)
+        if target.text is None or target.pattern:
+            return ask("The file of this redirect is only known when it runs.", span)
+        written = os.path.expanduser(target.text)
+        places = [self._workspace.locate(folder / written) for folder in self._folders]
+        if not redirect.writes:
+            return strictest(self._paths.judge_place("read", place, span) for place in places)
+        judge = self._paths.judge_exceptions if self._all_allowed else self._paths.judge
+        return strictest(judge("edit", place, span) for place in places)
+
+    def _expansions(self, word: Word) -> list[str]:
+        pattern = os.path.expanduser(word.pattern)
+        found = (
+            name
+            for folder in self._folders
+            if pattern
+            for name in glob.iglob(pattern, root_dir=folder)
+        )
+        return sorted(itertools.islice(found, _MOST_MATCHES + 1)) or [word.text or ""]
+
+    def _git_helper(self) -> str:
+        for folder in filter(os.path.isdir, self._folders):
+            try:
+                listed = git(folder, "config", "--list", "--show-scope", "-z")
+            except GitError:
+                return "unreadable"
+            fields = listed.decode(errors="replace").split("\0")
+            for scope, entry in zip(fields[::2], fields[1::2], strict=False):
+                key, _, value = entry.partition("\n")
+                is_program = value not in ("", "true", "false") and not value.startswith("git-lfs ")
+                if scope in ("local", "worktree") and is_program and _GIT_HELPERS.fullmatch(key):
+                    return key
+        return ""
+
+
+def _denial(prefix: Sequence[str], texts: Sequence[str], span: Span) -> Verdict:
+    """An empty text is a word that is only known when the command runs."""
+    rule = shlex.join(prefix)
+    if programs.program_name(texts[0]) != programs.program_name(prefix[0]):
+        return ALLOW if texts[0] else ask(f"It could turn out to be {rule}, which is denied.", span)
+    if list(texts[1 : len(prefix)]) == list(prefix[1:]):
+        return deny(f"A rule denies {rule}.", span)
+    if "" in texts or set(prefix[1:]) <= set(texts):
+        return ask(f"It looks like {rule}, which is denied.", span)
+    return ALLOW

@@ -1,0 +1,171 @@
+"""What is known of common programs: which run others, and which flags write or run something."""
+
+import os
+import re
+from collections.abc import Sequence
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+WRAPPERS = _names(
+    "env sudo doas su runuser xargs timeout nice nohup time watch command builtin exec stdbuf "
+    "ionice chrt taskset setsid flock chroot unshare nsenter strace ltrace busybox parallel "
+    "script caffeinate npx bunx uvx pnpx"
+)
+_RUNNERS = {
+    *((tool, "run") for tool in _names("uv poetry pipenv pdm hatch pipx conda mamba pixi rye")),
+    *((tool, "exec") for tool in _names("npm pnpm yarn bundle mise direnv asdf")),
+    *((tool, "dlx") for tool in ("pnpm", "yarn")),
+}
+SHELLS = _names("sh bash dash zsh ksh fish csh tcsh")
+_INTERPRETERS = SHELLS | _names(
+    "python pypy ipython node nodejs deno bun tsx ts-node ruby perl php lua luajit tclsh Rscript "
+    "R julia java pwsh osascript awk gawk mawk nawk sqlite psql mysql gdb vi vim nvim ex ed emacs"
+)
+# They evaluate their arguments, or change what the rest of the line does.
+_EVALUATING = _names(
+    "eval source . trap alias hash enable export declare typeset local readonly unset let read "
+    "mapfile readarray set shopt getopts wait fc bind complete compgen jobs pushd popd ssh"
+)
+# Their first argument says what they do, so a rule that is offered includes it.
+_WITH_SUBCOMMANDS = _names(
+    "git gh npm pnpm yarn cargo go uv pip poetry docker podman kubectl helm terraform make just "
+    "mvn gradle gradlew dotnet ruff apt apt-get brew systemctl bundle rake composer aws gcloud az"
+)
+READ_ONLY = _names("cat ls head tail wc grep rg diff cmp stat file du tree find echo printf git cd")
+TAKES_NO_PATHS = _names("echo printf")
+
+_OUTPUT = "--output --output-file --out --outfile --log-file --exec --eval --command --config"
+# Short flags as letters, then long or single-dash flags. "+" is any word that starts with one.
+_RISKY_FLAGS = {
+    "find": ("", "-exec -execdir -ok -okdir -delete -fprint -fprint0 -fprintf -fls -files0-from"),
+    "fd": ("xX", "--exec-batch"),
+    "sort": ("oT", "--compress-program --temporary-directory --files0-from"),
+    "shuf": ("o", ""),
+    "iconv": ("o", ""),
+    "base64": ("o", ""),
+    "tree": ("oR", ""),
+    "file": ("C", "--compile"),
+    "date": ("s", "--set"),
+    "rg": ("zu", "--pre --hostname-bin --search-zip --hidden --no-ignore --follow"),
+    "printf": ("v", ""),
+    "test": ("vR", ""),
+    "less": ("oO", "--LOG-FILE +"),
+    "man": ("PHC", "--pager --html"),
+    "sed": ("iIf", "--in-place --file"),
+    "yq": ("i", "--inplace --in-place"),
+    "tar": ("IF", "--to-command --checkpoint-action --use-compress-program --rsh-command"),
+    "zip": ("T", "--unzip-command"),
+    "rsync": ("e", "--rsh --rsync-path"),
+    "scp": ("oSF", ""),
+    "curl": ("oOKTDc", "--remote-name --upload-file --dump-header --cookie-jar --trace --stderr"),
+    "wget": ("Ooe", "--output-document --use-askpass --execute --post-file"),
+    "make": ("fE", "--file --makefile"),
+    "go": ("o", "-exec -toolexec -vettool -ldflags -overlay"),
+    "cargo": ("Z", ""),
+    "npm": ("", "--script-shell --node-options --call --userconfig"),
+    "pytest": ("poc", "--basetemp --override-ini --junitxml --junit-xml --pdbcls"),
+    "git": (
+        "O",
+        "--ext-diff --textconv --upload-pack --receive-pack --open-files-in-pager --no-index "
+        "--extcmd --tool --template --filters --output-directory --force --hard --delete",
+    ),
+}
+_GIT_RUNS_OR_CONFIGURES = _names(
+    "config bisect submodule filter-branch difftool mergetool daemon instaweb hook for-each-repo "
+    "credential send-email help"
+)
+_GIT_SHORT_FLAGS = {"rebase": "x", "clone": "uc", "push": "fd", "branch": "DdMf", "archive": "o"}
+_PLAIN_SED = re.compile(
+    r"(?:\s*(?:(?:\d+|\$|/[^/\\\n]*/),?){0,2}\s*(?:[pdq=]|s/[^/\\\n[]*/[^/\\\n]*/[gpI\d]*)\s*(?:;|\Z))+"
+)
+_CODE_FLAG = re.compile(r"-[A-Za-z]*[ceEpr]|--(?:eval|print|command|require|import)|-$|\+")
+
+
+def program_name(word: str) -> str:
+    """`/usr/bin/python3.12` is `python`."""
+    name = os.path.basename(word)
+    unversioned = name.rstrip("0123456789.")
+    return unversioned if unversioned in _INTERPRETERS | {"pip"} else name
+
+
+def wrapped_at(words: Sequence[str]) -> int | None:
+    """Where the command that a wrapper runs starts; None if this is no wrapper."""
+    name = program_name(words[0])
+    if (name, *words[1:2]) in _RUNNERS:
+        start = 2
+    elif name in WRAPPERS or (name == "python" and words[1:2] == ["-m"]):
+        start = 1
+    else:
+        return None
+    while start < len(words) and re.match(r"-|\d[\d.]*[smhd]?$|\w+=", words[start]):
+        start += 1
+    return start
+
+
+def unusual_word(words: Sequence[str], covered: int) -> tuple[int, str] | None:
+    """The first word past the `covered` ones of a rule that takes this beyond plain use."""
+    name = program_name(words[0])
+    if (start := wrapped_at(words)) is not None:
+        if start >= covered:
+            return 0, f"{name} runs another program, which the rule does not name."
+        inner = unusual_word(words[start:], covered - start)
+        return inner and (inner[0] + start, inner[1])
+    if name in _EVALUATING and len(words) > covered:
+        return 0, f"{name} can run its arguments or change the commands after it."
+    for index in range(covered, len(words)):
+        if _is_risky(name, words, index):
+            return index, f"With {words[index]}, {name} can write files or run other programs."
+    return None
+
+
+def suggested_prefix(words: Sequence[str]) -> list[str]:
+    """A rule worth offering for this command, or nothing where none would be safe."""
+    name = program_name(words[0])
+    if (start := wrapped_at(words)) is not None:
+        inner = suggested_prefix(words[start:]) if start < len(words) else []
+        return [*words[:start], *inner] if inner else []
+    operand = len(words) > 1 and not words[1].startswith("-")
+    if name in _EVALUATING or name.endswith("awk"):
+        return []
+    if name in _INTERPRETERS:
+        return list(words[:2]) if operand else []
+    if name in _WITH_SUBCOMMANDS:
+        if not operand:
+            return list(words)
+        return list(words[: 3 if words[1] == "run" or name == "gh" else 2])
+    return list(words[:1])
+
+
+def _is_risky(name: str, words: Sequence[str], index: int) -> bool:
+    word = words[index]
+    operands = [each for each in words[1:index] if not each.startswith("-") or each == "-"]
+    letters, flags = _RISKY_FLAGS.get(name, ("", ""))
+    if name in _INTERPRETERS:
+        return name.endswith("awk") or (not operands and bool(_CODE_FLAG.match(word)))
+    if name == "git":
+        if not operands:
+            return word in _GIT_RUNS_OR_CONFIGURES or (word[:1] == "-" and word != "--no-pager")
+        letters += _GIT_SHORT_FLAGS.get(operands[0], "")
+    if name == "sed" and (word.startswith("--e") or re.match(r"-\w*e.", word)):
+        return True
+    if name == "make" and "=" in word and not word.startswith("-"):
+        return True
+    if not word.startswith(("-", "+")):
+        if name == "sed" and (not operands or re.fullmatch(r"-\w*e", words[index - 1])):
+            return not _PLAIN_SED.fullmatch(word)
+        return name in ("uniq", "xxd") and bool(operands)
+    flag = word.partition("=")[0]
+    known = f"{flags} {_OUTPUT}".split()
+    # GNU programs and git take any unambiguous start of a long flag.
+    if flag in known or (
+        len(flag) > 2 and flag[1] == "-" and any(k.startswith(flag) for k in known)
+    ):
+        return flag != "--filter" and flag != "--text"
+    if word[0] == "+":
+        return "+" in known
+    if name == "go":
+        return flag[1:] in known or flag.lstrip("-") == "o"
+    return word[1:2] != "-" and any(letter in word[1:] for letter in letters)
