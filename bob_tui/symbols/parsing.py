@@ -1,0 +1,127 @@
+"""Parses source with tree-sitter, within limits of size and time."""
+
+from __future__ import annotations
+
+import importlib
+import time
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.resources import files
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from bob_tui.protocol.base import UserError
+from bob_tui.symbols.languages import LANGUAGES, Language, language_of
+from bob_tui.workspace.files import MEGABYTE, read_content
+from bob_tui.workspace.paths import Workspace
+from bob_tui.workspace.text import is_text, shown_text
+
+if TYPE_CHECKING:
+    import tree_sitter
+
+MAX_BYTES = 4 * MEGABYTE
+DEADLINE_SECONDS = 5.0
+_MINIFIED_BYTES, _MINIFIED_LINE = 50_000, 1000
+_CHUNK = 8192
+
+
+class NotParsedError(UserError):
+    pass
+
+
+@dataclass(frozen=True)
+class Source:
+    """`text` is valid UTF-8 with no byte order mark, whatever is on disk."""
+
+    name: str
+    language: Language
+    text: bytes
+
+    @classmethod
+    def of(cls, name: str, data: bytes) -> Source:
+        language = language_of(name, data)
+        if language is None or not is_text(data):
+            known = ", ".join(each.title for each in LANGUAGES)
+            raise NotParsedError(
+                f"{name} is not source in a language with symbols ({known}). Use grep."
+            )
+        if len(data) > _MINIFIED_BYTES and len(data) > _MINIFIED_LINE * data.count(b"\n"):
+            raise NotParsedError(f"{name} is minified, so its symbols are not read. Use grep.")
+        if len(data) > MAX_BYTES:
+            limit = f"{MAX_BYTES // MEGABYTE} MB"
+            raise NotParsedError(f"{name} is over {limit}, so its symbols are not read. Use grep.")
+        return cls(name, language, data if data.isascii() else shown_text(data).encode())
+
+    @classmethod
+    def read(cls, workspace: Workspace, name: str) -> Source:
+        """`name` must have passed the path filter."""
+        content = read_content(workspace.root / name, name)
+        if content is None:
+            raise UserError(f"{name} does not exist. Use glob to find it.")
+        return cls.of(name, content.data)
+
+    @cached_property
+    def lines(self) -> list[bytes]:
+        return self.text.split(b"\n")
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self.lines[:-1]), initial=0))
+
+    def position(self, at: int) -> tuple[int, int]:
+        """A byte's row and column, from 0."""
+        row = bisect_right(self.line_starts, at) - 1
+        return row, at - self.line_starts[row]
+
+
+def parse(source: Source, within: tree_sitter.Range | None = None) -> tree_sitter.Tree:
+    import tree_sitter
+
+    text, deadline = source.text, time.monotonic() + DEADLINE_SECONDS
+
+    # Each chunk is a chance for other threads to run, and for the deadline to end the input.
+    def read(offset: int, _: object) -> bytes:
+        return text[offset : offset + _CHUNK] if time.monotonic() < deadline else b""
+
+    ranges = [within] if within else None
+    tree = tree_sitter.Parser(_grammar(source.language), included_ranges=ranges).parse(read)
+    if time.monotonic() >= deadline:
+        raise NotParsedError(f"{source.name} takes too long to parse. Use grep.")
+    deadline = float("inf")  # queries read text through the same function
+    return tree
+
+
+def syntax_errors(tree: tree_sitter.Tree) -> Iterator[tree_sitter.Node]:
+    """The innermost nodes that are wrong or missing, in order."""
+    waiting = [tree.root_node] if tree.root_node.has_error else []
+    while waiting:
+        node = waiting.pop()
+        if inner := [child for child in node.children if child.has_error]:
+            waiting += reversed(inner)
+        else:
+            yield node
+
+
+@cache
+def query(language: Language) -> tree_sitter.Query:
+    import tree_sitter
+
+    return tree_sitter.Query(_grammar(language), _query_text(language.key))
+
+
+def _query_text(key: str) -> str:
+    text = files(__package__).joinpath("queries", f"{key}.scm").read_text("utf-8")
+    first = text.partition("\n")[0]
+    return text + _query_text(first.split()[-1]) if first.startswith("; inherits ") else text
+
+
+@cache
+def _grammar(language: Language) -> tree_sitter.Language:
+    import tree_sitter
+
+    module, function = language.grammar.split(".")
+    return tree_sitter.Language(
+        getattr(importlib.import_module(f"tree_sitter_{module}"), function)()
+    )

@@ -1,0 +1,239 @@
+"""Asks one language server for references and diagnostics, about the files as they are now."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from bob_tui.protocol.base import UserError
+from bob_tui.symbols.connection import Connection, ServerError
+from bob_tui.symbols.parsing import Source
+from bob_tui.workspace.paths import Workspace
+
+MAX_OPEN = 40
+_QUIET_SECONDS = 0.4
+_LANGUAGE_IDS = {".tsx": "typescriptreact", ".jsx": "javascriptreact", ".sh": "shellscript"}
+_CAPABILITIES = {
+    "textDocument": {
+        "references": {},
+        "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
+        "publishDiagnostics": {"versionSupport": True},
+        "diagnostic": {},
+    },
+    "window": {"workDoneProgress": True},
+    "workspace": {"workspaceFolders": True, "configuration": True},
+    "experimental": {"serverStatusNotification": True},
+}
+# Without these, TypeScript answers from one file while it loads, and downloads type packages.
+_OPTIONS = {"disableAutomaticTypingAcquisition": True, "tsserver": {"useSyntaxServer": "never"}}
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    line: int
+    text: str
+
+
+@dataclass
+class _Document:
+    text: bytes
+    version: int
+    diagnostics: list[Any] | None = None
+    versioned: bool = False
+
+
+class Server:
+    """Callers hold `lock` and set their own deadlines."""
+
+    def __init__(self, title: str, workspace: Workspace) -> None:
+        self.title = title
+        self.lock = asyncio.Lock()
+        self._workspace = workspace
+        self._documents: dict[str, _Document] = {}
+        self._version = 0
+        self._started = time.time() - 2  # a file's time may be coarse
+        self._work: set[object] = set()
+        self._news = asyncio.Event()
+        self._offers: dict[str, Any] = {}
+        self.connection = Connection(
+            {
+                "textDocument/publishDiagnostics": self._take_diagnostics,
+                "$/progress": lambda it: self._note_work(it["token"], it["value"]["kind"] != "end"),
+                "experimental/serverStatus": lambda it: self._note_work(None, not it["quiescent"]),
+                "window/workDoneProgress/create": lambda it: self._note_work(it["token"], True),
+                "workspace/configuration": lambda it: [None] * len(it["items"]),
+                "workspace/workspaceFolders": lambda _: self._folders,
+                "client/registerCapability": lambda _: None,
+            }
+        )
+
+    async def start(self, command: Sequence[str], environment: dict[str, str]) -> None:
+        root = self._workspace.root
+        await self.connection.start(command, root, environment)
+        greeting = {
+            "processId": os.getpid(),
+            "clientInfo": {"name": "bob-tui"},
+            "rootUri": root.as_uri(),
+            "workspaceFolders": self._folders,
+            "capabilities": _CAPABILITIES,
+            "initializationOptions": _OPTIONS if self.title.startswith("typescript") else {},
+        }
+        self._offers = (await self.connection.request("initialize", greeting))["capabilities"]
+        self.connection.notify("initialized", {})
+
+    async def references(
+        self, source: Source, at: int, mentions: Sequence[str]
+    ) -> dict[str, list[tuple[int, int]]]:
+        """Rows and UTF-16 columns, by absolute path. `mentions` are the files that have the name.
+
+        Opening those makes the answer right while the server's own index is behind.
+        """
+        if not self._offers.get("referencesProvider"):
+            raise ServerError("does not find references")
+        others = [name for name in mentions if name != source.name]
+        opened = await self._refresh(source, others[: MAX_OPEN - 1])
+        self._announce(others[MAX_OPEN - 1 :])
+        await asyncio.gather(*map(self._absorbed, opened))
+        await self._until(lambda: not self._work)
+        row, column = source.position(at)
+        character = len(source.lines[row][:column].decode().encode("utf-16-le")) // 2
+        asked = {
+            "textDocument": self._identify(source.name),
+            "position": {"line": row, "character": character},
+            "context": {"includeDeclaration": False},
+        }
+        places: dict[str, list[tuple[int, int]]] = {}
+        for each in await self.connection.request("textDocument/references", asked) or ():
+            start = each["range"]["start"]
+            places.setdefault(_path(each["uri"]), []).append((start["line"], start["character"]))
+        return places
+
+    async def diagnostics(self, source: Source) -> list[Diagnostic]:
+        """The errors and warnings that the file has with this text."""
+        await self._refresh(source, ())
+        document = self._documents[source.name]
+        if self._offers.get("diagnosticProvider"):
+            asked = {"textDocument": self._identify(source.name)}
+            found = (await self.connection.request("textDocument/diagnostic", asked))["items"]
+        else:
+            if document.diagnostics is None:
+                await self._published(source, document)
+            found = self._documents[source.name].diagnostics or []
+        return [
+            Diagnostic(each["range"]["start"]["line"] + 1, " ".join(each["message"].split()))
+            for each in found
+            if (each.get("severity") or 1) <= 2
+        ]
+
+    async def _published(self, source: Source, document: _Document) -> None:
+        if not document.versioned:
+            # Such a server may say nothing after a change, but always does after an opening.
+            self._close(source.name)
+            await self._absorbed(source.name)
+            self._send(source)
+            document = self._documents[source.name]
+        await self._until(lambda: document.diagnostics is not None)
+        with suppress(TimeoutError):  # and it reports in several rounds
+            while not document.versioned and not document.diagnostics:
+                self._news.clear()
+                await asyncio.wait_for(self._news.wait(), _QUIET_SECONDS)
+
+    async def _refresh(self, source: Source, more: Sequence[str]) -> list[str]:
+        """Brings the open documents up to date, and gives the names of those that were sent."""
+        names = list(dict.fromkeys([source.name, *more, *reversed(self._documents)]))[:MAX_OPEN]
+        current = await asyncio.to_thread(self._read, names[1:])
+        current[source.name] = source
+        gone = [name for name in self._documents if name not in current]
+        for name in gone:
+            self._close(name)
+        self._announce(gone)
+        return [name for name, each in current.items() if self._send(each)]
+
+    def _read(self, names: Iterable[str]) -> dict[str, Source]:
+        sources = {}
+        for name in names:
+            with suppress(UserError):
+                if self._workspace.locate(name).open_to_model:
+                    sources[name] = Source.read(self._workspace, name)
+        return sources
+
+    def _send(self, source: Source) -> bool:
+        old = self._documents.get(source.name)
+        if old and old.text == source.text:
+            return False
+        self._version += 1
+        for each in self._documents.values():
+            each.diagnostics = None  # one file's errors depend on the others
+        versioned = bool(old and old.versioned)
+        self._documents[source.name] = _Document(source.text, self._version, None, versioned)
+        document, text = (
+            {**self._identify(source.name), "version": self._version},
+            source.text.decode(),
+        )
+        if old:
+            change = {"textDocument": document, "contentChanges": [{"text": text}]}
+            self.connection.notify("textDocument/didChange", change)
+        else:
+            kind = _LANGUAGE_IDS.get(Path(source.name).suffix, source.language.key)
+            opening = {"textDocument": {**document, "languageId": kind, "text": text}}
+            self.connection.notify("textDocument/didOpen", opening)
+        return True
+
+    def _close(self, name: str) -> None:
+        del self._documents[name]
+        self.connection.notify("textDocument/didClose", {"textDocument": self._identify(name)})
+
+    def _announce(self, names: Iterable[str]) -> None:
+        """Tells of files that are not open, and that have changed since the server started."""
+        created, changed, deleted = 1, 2, 3
+        changes = []
+        for name in names:
+            try:
+                is_new = os.stat(self._workspace.root / name).st_ctime >= self._started
+                kinds = [created, changed] if is_new else []
+            except OSError:
+                kinds = [deleted]
+            changes += [{**self._identify(name), "type": kind} for kind in kinds]
+        if changes:
+            self.connection.notify("workspace/didChangeWatchedFiles", {"changes": changes})
+
+    async def _absorbed(self, name: str) -> None:
+        """Any answer about a document shows that the server has caught up with it."""
+        with suppress(ServerError):
+            asked = {"textDocument": self._identify(name)}
+            await self.connection.request("textDocument/documentSymbol", asked)
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            if not self.connection.alive:
+                raise ServerError("stopped")
+            self._news.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._news.wait(), _QUIET_SECONDS)
+
+    def _take_diagnostics(self, params: Any) -> None:
+        name = os.path.relpath(_path(params["uri"]), self._workspace.root)
+        document, version = self._documents.get(name), params.get("version")
+        if document and version in (None, document.version):
+            document.diagnostics, document.versioned = params["diagnostics"], version is not None
+            self._news.set()
+
+    def _note_work(self, token: object, goes_on: bool) -> None:
+        (self._work.add if goes_on else self._work.discard)(token)
+        self._news.set()
+
+    def _identify(self, name: str) -> dict[str, str]:
+        return {"uri": (self._workspace.root / name).as_uri()}
+
+    @property
+    def _folders(self) -> list[dict[str, str]]:
+        return [{"uri": self._workspace.root.as_uri(), "name": self._workspace.root.name}]
+
+
+def _path(uri: str) -> str:
+    return unquote(urlsplit(uri).path, errors="surrogateescape")
