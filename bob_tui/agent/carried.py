@@ -1,0 +1,92 @@
+"""What outlives a compaction word for word, so that it never depends on a model's summary."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+from bob_tui.agent.folder_rules import FOLDER_RULES
+from bob_tui.agent.tokens import clipped, fair_share
+from bob_tui.llm.tokens import text_tokens
+from bob_tui.protocol.conversation import Told, UserSaid
+from bob_tui.protocol.rewind import FilesChanged
+from bob_tui.protocol.text import counted
+
+if TYPE_CHECKING:
+    from bob_tui.agent.session import Session
+    from bob_tui.store.state import TaskState
+
+SHORTEST_MESSAGE = 100  # tokens; rather than cut messages shorter, old ones are left out
+_MARKS = {"open": "[ ]", "active": "[-]", "done": "[x]"}
+_TAG_TOKENS = 6
+
+
+def carried_over(session: Session, task: TaskState, kept: Collection[str], budget: int) -> str:
+    """`kept` holds the ids of the events that stay in the history as they are."""
+    earlier = [e for e in task.transcript if isinstance(e, UserSaid | Told) and e.id not in kept]
+    said = [_words(event) for event in earlier if isinstance(event, UserSaid)]
+    told = (event for event in earlier if isinstance(event, Told))
+    rules = {event.label: event.text for event in told if event.label.startswith(FOLDER_RULES)}
+    sections = {
+        "Rules": "\n\n".join(rules.values()),
+        "Loaded skills": "\n\n".join(task.skills.values()),
+        "Todo list": "\n".join(f"{_MARKS[todo.state]} {todo.text}" for todo in task.todos),
+        "Files that you changed": "\n".join(_changed_files(session, task)),
+        "Jobs that still run": session.jobs.describe_live(),
+    }
+    sizes = [text_tokens(text) for text in sections.values()]
+    wanted = sum(text_tokens(text) + _TAG_TOKENS for text in said)
+    cap = fair_share(sizes, budget - min(wanted, budget * 2 // 3))
+    left = budget - sum(min(size, cap) for size in sizes)
+    sections = {title: clipped(text, cap) for title, text in sections.items()}
+    return sections_text({"The user's messages, in order": _messages(said, left), **sections})
+
+
+def sections_text(sections: dict[str, str]) -> str:
+    return "\n\n".join(f"# {title}\n{text}" for title, text in sections.items() if text)
+
+
+def _words(said: UserSaid) -> str:
+    """A command's text is part of what the user asked. A mentioned file can be read again."""
+    commands = (
+        item.text for item in said.attachments if item.label.startswith("/") and not item.seen
+    )
+    return "\n".join([said.text, *commands])
+
+
+def _messages(said: list[str], budget: int) -> str:
+    """The first message states the task, so it is the last to be cut and is never left out."""
+    if not said:
+        return ""
+    later = list(dict.fromkeys(reversed(said[1:])))  # newest first, and each once
+    sizes = [text_tokens(text) for text in later]
+    first = clipped(said[0], max(budget // 2, budget - sum(sizes), SHORTEST_MESSAGE))
+    left = budget - text_tokens(first)
+    cap = max(fair_share(sizes, left - _TAG_TOKENS * len(later)), SHORTEST_MESSAGE)
+    shown = []
+    for text, size in zip(later, sizes, strict=True):
+        left -= min(size, cap) + _TAG_TOKENS
+        if left < 0:
+            break
+        shown.append(clipped(text, cap))
+    missing = len(later) - len(shown)
+    gap = [f"[{counted(missing, 'message')} left out; see the notes]"] if missing else []
+    return "\n".join([*_tagged([first]), *gap, *_tagged(reversed(shown))])
+
+
+def _tagged(texts: Iterable[str]) -> list[str]:
+    return [f"<user>{text}</user>" for text in texts]
+
+
+def _changed_files(session: Session, task: TaskState) -> list[str]:
+    events = (event for each in session.state.walk(task.id) for event in each.transcript)
+    calls = {call.id for event in events for call in getattr(event, "calls", ())}
+    changes = {
+        file.path: "" if file.after else " (deleted)"
+        for record in session.state.recorded(FilesChanged)
+        if record.call in calls
+        for file in record.files
+        if record.by == "edit" or not file.ignored
+    }
+    locate = session.workspace.locate
+    return [path + note for path, note in changes.items() if locate(f"./{path}").open_to_model]

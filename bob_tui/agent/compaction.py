@@ -1,0 +1,149 @@
+"""Keeps a conversation inside the model's window. The journal keeps all that is taken out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from bob_tui.agent.carried import carried_over, sections_text
+from bob_tui.agent.summary import COMPACTING, entries_of, summarise
+from bob_tui.agent.texts import text_of
+from bob_tui.agent.tokens import clipped, context_tokens
+from bob_tui.llm.model import ContextOverflowError, Model, ModelError, Prompt
+from bob_tui.llm.tokens import event_tokens, fixed_tokens, prompt_tokens, text_tokens
+from bob_tui.protocol.base import new_id
+from bob_tui.protocol.conversation import (
+    Activity,
+    Compacted,
+    HistoryEvent,
+    ModelReplied,
+    Told,
+    UserSaid,
+)
+
+if TYPE_CHECKING:
+    from bob_tui.agent.session import Session
+    from bob_tui.store.state import TaskState
+
+STARTS_AT = 0.9  # of the window, less the reply's part
+# Shares of the space that the system prompt and the tools leave.
+CARRIED_SHARE, RECENT_SHARE, NOTES_SHARE, LAST_STEP_SHARE = 0.35, 0.2, 0.12, 0.45
+MOST_RECENT, MOST_NOTES, LEAST_SPACE = 20_000, 3_000, 400
+WORST_ESTIMATE = 2.5  # how many times more tokens a provider may count than we estimate
+
+
+def threshold(model: Model) -> int:
+    return int((model.window - model.output_budget) * STARTS_AT)
+
+
+async def fit(
+    session: Session, task: TaskState, model: Model, prompt: Prompt, force: bool = False
+) -> bool:
+    """Compacts if the prompt is near the limit, or, with `force`, because it was refused."""
+    if not force and context_tokens(session.state, task.id, prompt) <= threshold(model):
+        return False
+    _check_irreducible(task, model, prompt)
+    return await compact(session, task, model, prompt, eager=force)
+
+
+async def compact(
+    session: Session, task: TaskState, model: Model, prompt: Prompt, eager: bool, focus: str = ""
+) -> bool:
+    """`eager` takes out most of the history, however much room the window seems to have.
+
+    False, with nothing changed, if the result would be no smaller.
+    """
+    history, estimate = list(task.history), prompt_tokens(prompt)
+    before = context_tokens(session.state, task.id, prompt)
+    scale, fixed = min(before / estimate, WORST_ESTIMATE), fixed_tokens(prompt)
+    space = max(int(threshold(model) / scale) - fixed, LEAST_SPACE)
+    movable = min(space, estimate - fixed) if eager else space
+    start = _recent_start(history, movable)
+    old, recent = history[:start], history[start:]
+    kept = {event.id for event in recent if isinstance(event, UserSaid | Told)}
+    carried = carried_over(session, task, kept, int(space * CARRIED_SHARE))
+    last_step = "" if recent else _last_step(old, int(movable * LAST_STEP_SHARE))
+    removed = sum(map(event_tokens, old))
+    if text_tokens(carried + last_step) >= removed * (1 if eager else 0.8):
+        return False
+    session.emit(Activity(task.id, COMPACTING))
+    try:
+        size = min(int(space * NOTES_SHARE), MOST_NOTES)
+        notes = await summarise(session, task, await _summariser(session, model), old, size, focus)
+    finally:
+        session.emit(Activity(task.id))
+    written = sections_text({"Notes on the work so far": notes, "Your last step": last_step})
+    text = "\n\n".join(filter(None, [text_of("compacted"), carried, written]))
+    if text_tokens(text) >= removed or task.history[: len(history)] != history:
+        return False
+    # What was added while the summariser worked is kept too.
+    keep_from = next((e.id for e in task.history[start:] if isinstance(e, _Start)), "")
+    after = int((estimate - removed + text_tokens(text)) * scale)
+    session.emit(Compacted(task.id, new_id(), text, keep_from, notes, before, after))
+    return True
+
+
+_Start = UserSaid | Told | ModelReplied
+
+
+def _check_irreducible(task: TaskState, model: Model, prompt: Prompt) -> None:
+    """The instructions and the message that awaits an answer are never cut."""
+    window = f"the window of {model.name} is {model.window:,}"
+    if (fixed := fixed_tokens(prompt)) + LEAST_SPACE > model.window:
+        raise ContextOverflowError(
+            f"The instructions and tools take about {fixed:,} tokens, and {window}. Give it a "
+            "larger window, or choose another model with /model. /context shows what takes the room."
+        )
+    waiting = _unanswered(task.history)
+    if waiting is not None and fixed + (size := event_tokens(task.history[waiting])) > model.window:
+        raise ContextOverflowError(
+            f"The message takes about {size:,} tokens, and {window}, instructions included. "
+            "Send less: put long text in a file and name it, or mention a range, as in @file:1-200."
+        )
+
+
+def _unanswered(history: Sequence[HistoryEvent]) -> int | None:
+    for index in reversed(range(len(history))):
+        if isinstance(history[index], UserSaid | ModelReplied):
+            return index if isinstance(history[index], UserSaid) else None
+    return None
+
+
+def _recent_start(history: Sequence[HistoryEvent], space: int) -> int:
+    """Where the part that stays whole begins. That is never between a call and its result."""
+    start = _unanswered(history) or len(history)
+    size = awaited = 0
+    for index in reversed(range(len(history))):
+        event = history[index]
+        size += event_tokens(event)
+        limit = space * LAST_STEP_SHARE if start == len(history) else _recent_limit(space)
+        if size > limit or isinstance(event, Compacted):
+            break
+        if isinstance(event, ModelReplied):
+            awaited = 0
+        elif not isinstance(event, _Start):
+            awaited += 1
+        if not awaited:
+            start = min(start, index)
+    return 0 if _unanswered(history) == 0 else start
+
+
+def _recent_limit(space: int) -> float:
+    return min(space * RECENT_SHARE, MOST_RECENT)
+
+
+def _last_step(history: Sequence[HistoryEvent], size: int) -> str:
+    """Results that were too large to keep, cut to size, since the model has not seen them yet."""
+    replies = [index for index, event in enumerate(history) if isinstance(event, ModelReplied)]
+    step = history[replies[-1] :] if replies else ()
+    if len(step) < 2:
+        return ""
+    text = clipped("\n\n".join(entries_of(step, size // (len(step) - 1))), size)
+    return f"{text}\n(Cut to fit your window. Ask for less at a time.)"
+
+
+async def _summariser(session: Session, model: Model) -> Model:
+    try:
+        return await session.models.get("light") if session.settings.light_model else model
+    except ModelError:
+        return model

@@ -1,0 +1,143 @@
+"""Turns the old part of a conversation into notes: by a model, piece by piece, or else by code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from bob_tui.agent.texts import text_of
+from bob_tui.agent.tokens import clipped, fair_share
+from bob_tui.llm.model import Model, ModelError, Prompt
+from bob_tui.llm.tokens import text_tokens
+from bob_tui.protocol.base import new_id
+from bob_tui.protocol.codec import encode
+from bob_tui.protocol.conversation import (
+    Activity,
+    Compacted,
+    HistoryEvent,
+    ModelReplied,
+    Notice,
+    Spent,
+    ToolFinished,
+    UserSaid,
+)
+
+if TYPE_CHECKING:
+    from bob_tui.agent.session import Session
+    from bob_tui.store.state import TaskState
+
+COMPACTING = "Compacting the conversation"
+MOST_PIECES = 3
+LONGEST_OUTPUT = 500  # tokens of one tool's output that the summariser reads
+SHORTEST_ENTRY = 40
+
+
+async def summarise(
+    session: Session,
+    task: TaskState,
+    model: Model,
+    events: Sequence[HistoryEvent],
+    size: int,
+    focus: str,
+) -> str:
+    """Notes of at most `size` tokens. There is always a result, whatever the model does."""
+    notes = "".join(_notes_of(event, task) for event in events if isinstance(event, Compacted))
+    summariser = _Summariser(session, task, model, size, focus)
+    piece_size = max(int((model.window - model.output_budget) * 0.7) - size, 500)
+    entries = _shortened(list(entries_of(events, LONGEST_OUTPUT)), piece_size * MOST_PIECES)
+    for piece in _pieces([clipped(entry, piece_size) for entry in entries], piece_size):
+        notes = await summariser.rewrite(notes, piece) or _digest(notes, piece, size)
+    return clipped(notes, size)
+
+
+def entries_of(events: Sequence[HistoryEvent], output_size: int) -> Iterator[str]:
+    """The conversation as plain text, with each result under its call."""
+    results = {event.call: event.result for event in events if isinstance(event, ToolFinished)}
+    for event in events:
+        if isinstance(event, ModelReplied):
+            if event.text.strip():
+                yield f"Agent: {event.text}"
+            for call in event.calls:
+                entry = f"{call.name} {clipped(encode(call.arguments).decode(), output_size // 2)}"
+                if result := results.get(call.id):
+                    entry += f"\n-> {result.status}: {clipped(result.text, output_size)}"
+                yield entry
+        elif isinstance(event, UserSaid):
+            yield f"User: {event.text}"
+            yield from (clipped(item.text or item.label, output_size) for item in event.attachments)
+        elif not isinstance(event, ToolFinished | Compacted):
+            yield f"{event.label}: {clipped(event.text, output_size)}"
+
+
+class _Summariser:
+    """Also the listener of its own requests, whose words the user need not see."""
+
+    def __init__(
+        self, session: Session, task: TaskState, model: Model, size: int, focus: str
+    ) -> None:
+        self._emit, self._task, self._model = session.emit, task, model
+        wish = f" The user asks you to attend to this: {focus}" if focus else ""
+        self._request = f"Write the notes now, in at most {size // 2} words.{wish}"
+        self._failed = False
+
+    async def rewrite(self, notes: str, piece: list[str]) -> str:
+        """Empty if the model gave nothing usable."""
+        if self._failed:
+            return ""
+        conversation = "\n\n".join(piece)
+        text = f"<notes>\n{notes}\n</notes>\n<conversation>\n{conversation}\n</conversation>\n"
+        said = UserSaid(self._task.id, new_id(), text + self._request)
+        try:
+            reply = await self._model.reply(Prompt({"task": text_of("summarise")}, [said]), self)
+        except ModelError as error:
+            self._failed = True
+            self.warn(f"Compacting goes on without a summary. {error}")
+            return ""
+        self._emit(Spent(self._task.id, reply.usage))
+        return "" if reply.calls else reply.text.strip()
+
+    def delta(self, text: str = "", reasoning: str = "", call: str = "") -> None:
+        if self._task.activity and self._task.activity.until:
+            self._emit(Activity(self._task.id, COMPACTING))
+
+    def retrying(self, reason: str, until: float) -> None:
+        self._emit(Activity(self._task.id, reason, until))
+
+    def warn(self, text: str) -> None:
+        self._emit(Notice(self._task.id, text, "warning"))
+
+
+def _notes_of(compacted: Compacted, task: TaskState) -> str:
+    """What was carried over for the parent of a forked task is not carried over again for it."""
+    return compacted.summary if compacted.task == task.id else compacted.text
+
+
+def _shortened(entries: list[str], budget: int) -> list[str]:
+    cap = max(fair_share([text_tokens(entry) for entry in entries], budget), SHORTEST_ENTRY)
+    return [clipped(entry, cap) for entry in entries]
+
+
+def _pieces(entries: list[str], size: int) -> Iterator[list[str]]:
+    piece: list[str] = []
+    used = 0
+    for entry in entries:
+        if piece and used + text_tokens(entry) > size:
+            yield piece
+            piece, used = [], 0
+        piece.append(entry)
+        used += text_tokens(entry) + 1
+    if piece:
+        yield piece
+
+
+def _digest(notes: str, piece: list[str], size: int) -> str:
+    """The notes so far, and the start of each of the latest steps."""
+    notes = clipped(notes, size // 2)
+    lines: list[str] = []
+    left = size - text_tokens(notes)
+    for entry in reversed(piece):
+        line = f"- {' '.join(entry[:160].split())}"
+        if (left := left - text_tokens(line) - 1) < 0:
+            break
+        lines.append(line)
+    return "\n".join([notes, *reversed(lines)]).strip()
