@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 # Lexers take quadratic time over some long lines, such as minified code.
 LONGEST_LINE = 2_000
 
+# Suffixes that several languages claim.
+_LIKELIEST = {"m": "objective-c", "r": "r", "s": "gas"}
 _ROLES = {
     "Comment": "syntax.comment",
     "Comment.Preproc": "syntax.keyword",
@@ -81,8 +83,9 @@ def _lexer(name: str) -> Lexer | None:
 
     base = name.rpartition("/")[2]
     suffix = base.rpartition(".")[2].lower()
+    alias = _LIKELIEST.get(suffix, base.lower())
     table = [(title, aliases, globs) for _, title, aliases, globs, _ in LEXERS.values()]
-    found = [title for title, aliases, _ in table if base.lower() in aliases] or [
+    found = [title for title, aliases, _ in table if alias in aliases] or [
         title
         for title, aliases, globs in sorted(
             table, key=lambda row: (base not in row[2], suffix not in row[1])

@@ -55,7 +55,7 @@ class Ink:
 
     def centred(self, text: Text, console: Console, size: Size) -> list[Strip]:
         """The text as one block, a little above the middle."""
-        lines = text.wrap(console, max(1, size.width - 2 * MARGINS)) if text else []
+        lines = text.wrap(console, max(1, size.width - 2 * MARGINS))
         strips = [
             Strip(line.render(console)).apply_style(self.base + console.get_style(text.style))
             for line in lines

@@ -59,7 +59,7 @@ class InputParser:
         return None
 
     def feed(self, data: bytes) -> Iterator[Input]:
-        if self._paste == b"" and data in (b"\x03", b"\x1b[99;5u"):
+        if self._paste == bytearray() and data in (b"\x03", b"\x1b[99;5u"):
             self._paste = None  # Ctrl+C is the way out of a paste whose end never came
         data, self._held = self._held + data, b""
         while data:
