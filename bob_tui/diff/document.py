@@ -34,15 +34,16 @@ class Document:
     def __init__(self, source: str) -> None:
         self.bom = BOM if source.startswith(BOM) else ""
         self._source = source.removeprefix(BOM)
-        shown = well_formed(self._source)
-        self.is_utf8 = shown == self._source
-        self.text = shown.replace("\r\n", "\n")
+        self.is_utf8 = _is_utf8(self._source)
+        shown = self._source if self.is_utf8 else well_formed(self._source)
+        self.text = shown.replace("\r\n", "\n") if "\r" in shown else shown
         self._crlf_count = len(shown) - len(self.text)
 
     @cached_property
     def lines(self) -> list[str]:
         """Without their endings."""
-        return self.text.removesuffix("\n").split("\n") if self.text else []
+        lines = self.text.split("\n")
+        return lines if lines[-1] else lines[:-1]
 
     @property
     def unterminated(self) -> bool:
@@ -57,26 +58,21 @@ class Document:
 
     def spliced(self, splices: Iterable[Splice]) -> str:
         """The new source. Splices come in order and do not overlap."""
-        pieces, position = [self.bom], 0
-        for wide in splices:
-            for splice in self._narrowed(wide):
-                self._check_encoding(splice.text)
-                start = self._source_offset(splice.start)
-                pieces += self._source[position:start], self._with_endings(splice.text, start)
-                position = self._source_offset(splice.end)
-        return "".join([*pieces, self._source[position:]])
+        if self.is_utf8 and (not self._crlf_count or self._crlf_count == self.text.count("\n")):
+            text = _joined(self.text, splices)
+            return self.bom + (text.replace("\n", "\r\n") if self._crlf_count else text)
+        narrow = (part for splice in splices for part in self._narrowed(splice))
+        return self.bom + _joined(self._source, map(self._in_source, narrow))
 
-    @cached_property
-    def _all_crlf(self) -> bool:
-        return self._crlf_count == self.text.count("\n")
+    def _in_source(self, splice: Splice) -> Splice:
+        self._check_encoding(splice.text)
+        start, end = (at + bisect_left(self._crlf_offsets, at) for at in (splice.start, splice.end))
+        return Splice(start, end, self._with_endings(splice.text, start))
 
     @cached_property
     def _crlf_offsets(self) -> list[int]:
         found = re.finditer("\r\n", self._source)
         return [match.start() - earlier for earlier, match in enumerate(found)]
-
-    def _source_offset(self, offset: int) -> int:
-        return offset + bisect_left(self._crlf_offsets, offset) if self._crlf_count else offset
 
     def _with_endings(self, text: str, start: int) -> str:
         """New lines end as the line at `start` does, or else as the last one that has an end."""
@@ -87,10 +83,7 @@ class Document:
         return text.replace("\n", "\r\n") if self._source.endswith("\r", 0, end) else text
 
     def _narrowed(self, splice: Splice) -> Iterator[Splice]:
-        """Leaves out what the splice repeats, where `text` does not tell the bytes behind it."""
-        if self.is_utf8 and (not self._crlf_count or self._all_crlf):
-            yield splice
-            return
+        """Leaves out what the splice repeats, since `text` does not tell the bytes behind it."""
         old, new = split_lines(self.text[splice.start : splice.end]), split_lines(splice.text)
         position, line = splice.start, 0
         for first, last, new_first, new_last in changed_runs(old, new):
@@ -111,6 +104,21 @@ class Document:
                 "text to ASCII and leave its other characters where they are, or convert the file "
                 "first with iconv."
             )
+
+
+def _is_utf8(source: str) -> bool:
+    try:
+        return source.isascii() or bool(source.encode())
+    except UnicodeEncodeError:
+        return False
+
+
+def _joined(text: str, splices: Iterable[Splice]) -> str:
+    pieces, position = list[str](), 0
+    for start, end, new in splices:
+        pieces += text[position:start], new
+        position = end
+    return "".join([*pieces, text[position:]])
 
 
 def _trimmed(start: int, old: str, new: str) -> Splice:

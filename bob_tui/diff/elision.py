@@ -3,6 +3,7 @@
 import re
 
 MIN_LINES_LOST = 8
+_LONGEST = 200
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|\{/\*|<!--|--|;|%|\*|\"\"\"|\(|\[|\.\.\.|…)")
 _STANDS_IN = re.compile(
     r"""\b(?:
@@ -19,17 +20,13 @@ _STANDS_IN = re.compile(
 )
 
 
-def stand_in(before: str, after: str) -> str:
+def stand_in(before: bytes, after: bytes) -> str:
     """The new comment that seems to replace many lines, or ""."""
-    if before.count("\n") - after.count("\n") < MIN_LINES_LOST:
+    if before.count(b"\n") - after.count(b"\n") < MIN_LINES_LOST:
         return ""
-    known = set(map(str.strip, before.split("\n")))
-    for line in map(str.strip, after.split("\n")):
-        if (
-            line not in known
-            and len(line) < 200
-            and _COMMENT.match(line)
-            and _STANDS_IN.search(line)
-        ):
+    known = set(map(bytes.strip, before.split(b"\n")))
+    for new in map(bytes.strip, after.split(b"\n")):
+        line = "" if new in known or len(new) > _LONGEST else new.decode(errors="replace")
+        if _COMMENT.match(line) and _STANDS_IN.search(line):
             return line
     return ""

@@ -1,10 +1,16 @@
-"""Maps the indentation that the model wrote onto the file's."""
+"""Maps the indentation that the model wrote onto the file's.
+
+A model may use another unit for a level, start at another depth, or both. Every such rule is
+tried, and the one that explains the most with the least is taken.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-_Mapping = Callable[[str], str | None]
+_UNITS = ("\t", " " * 2, " " * 3, " " * 4, " " * 8)
+_Mapping = dict[str, str]
+_Doubt = tuple[bool, int, int]
 
 
 def reindented(
@@ -17,61 +23,68 @@ def reindented(
     pairs = list(zip(_indents(quoted), _indents(found), strict=True))
     if all(written == real for written, real in pairs):
         return list(new)
-    wanted = _indents(new)
-    written, real = pairs[0]
+    wanted, (written, real) = _indents(new), pairs[0]
     if wanted and wanted[0] == real != written and real not in _indents(quoted):
         return None  # the new lines may be right already, or be meant to go a level deeper
-    model_unit, file_unit = _unit(quoted, new), _unit(around)
-    units = [(model_unit or written or file_unit, file_unit), (file_unit, file_unit)]
-    if not model_unit and written[:1] == file_unit[:1]:
-        units.reverse()
-    rules = [_mapping(*each, written, real) for each in (*units, (" ", " ")) if all(each)]
-    for mapping in (*rules, _by_example(pairs)):
-        fits = all(mapping(each) == its for each, its in pairs)
-        if fits and all(mapping(each) is not None for each in wanted):
-            return [_moved(line, mapping) for line in new]
-    return None
-
-
-def _moved(line: str, mapping: _Mapping) -> str:
-    indent = _indent(line)
-    return f"{mapping(indent)}{line.removeprefix(indent)}" if line.strip() else line
-
-
-def _mapping(model_unit: str, file_unit: str, written: str, real: str) -> _Mapping:
-    """Converts levels from one unit to the other, then shifts them so `written` gives `real`."""
-
-    def converted(indent: str) -> str | None:
-        levels = 0
-        while indent.startswith(model_unit, levels * len(model_unit)):
-            levels += 1
-        rest = indent[levels * len(model_unit) :]
-        # A rest is alignment only if it is less than a level of the file's.
-        return None if "\t" in rest or rest.startswith(file_unit) else file_unit * levels + rest
-
-    anchor = converted(written)
-
-    def mapping(indent: str) -> str | None:
-        moved = converted(indent)
-        if moved is None or anchor is None:
-            return None
-        if real.endswith(anchor):
-            moved = real.removesuffix(anchor) + moved
-        elif anchor.endswith(real) and moved.startswith(surplus := anchor.removesuffix(real)):
-            moved = moved.removeprefix(surplus)
-        else:
-            return None
-        mixed = " \t" in moved or (file_unit == " " and "\t" in moved and moved != real)
-        return None if mixed else moved
-
-    return mapping
+    mapping = _by_example(pairs)
+    if mapping and not mapping.keys() >= set(wanted):
+        file_unit = "\t" if "\t" in real else _unit(around)
+        mapping = _by_rule(mapping, {*mapping, *wanted}, _unit(quoted, new), file_unit)
+    if not mapping:
+        return None
+    return [mapping[_indent(line)] + line.lstrip(" \t") if line.strip() else line for line in new]
 
 
 def _by_example(pairs: list[tuple[str, str]]) -> _Mapping:
-    """Knows only the depths that were quoted, and only if they keep their order in the file."""
+    """The depths that were quoted, if they keep their order in the file."""
     ordered = sorted(set(pairs), key=lambda pair: _width(pair[0]))
-    rising = all(_width(a[1]) < _width(b[1]) for a, b in pairwise(ordered))
-    return (dict(pairs) if rising else {}).get
+    rising = all(a[0] != b[0] and _width(a[1]) < _width(b[1]) for a, b in pairwise(ordered))
+    return dict(pairs) if rising else {}
+
+
+def _by_rule(known: _Mapping, indents: set[str], model_step: str, file_unit: str) -> _Mapping:
+    """Empty if no rule fits, or if two that are equally likely disagree."""
+    fitting = [
+        (doubt, mapping)
+        for doubt, mapping in _rules(known, indents, model_step, file_unit)
+        if mapping.items() >= known.items()
+    ]
+    least = min((doubt for doubt, _ in fitting), default=None)
+    likeliest = [mapping for doubt, mapping in fitting if doubt == least]
+    return likeliest[0] if likeliest and all(each == likeliest[0] for each in likeliest) else {}
+
+
+def _rules(
+    known: _Mapping, indents: set[str], model_step: str, file_unit: str
+) -> Iterator[tuple[_Doubt, _Mapping]]:
+    written, real = next(iter(known.items()))
+    for unit in dict.fromkeys((file_unit, *_UNITS)) if file_unit else (" ",):
+        split = {indent: _levels(indent, unit) for indent in indents}
+        rests = [rest for _, rest in split.values() if rest]
+        other_kind = unit == "\t" and any(indent.startswith(" ") for indent in indents)
+        if other_kind or any("\t" in rest for rest in rests):
+            continue
+        scaled = {old: (file_unit or unit) * count + rest for old, (count, rest) in split.items()}
+        if mapping := _shifted(scaled, scaled[written], real):
+            departures = (unit != file_unit) + (scaled[written] != real)
+            yield (model_step not in ("", unit), len(rests), departures), mapping
+
+
+def _shifted(mapping: _Mapping, start: str, end: str) -> _Mapping:
+    """Adds or takes away at the left of each indentation what turns `start` into `end`."""
+    if end.endswith(start):
+        added = end.removesuffix(start)
+        moved = {old: added + new for old, new in mapping.items()}
+        return {} if any(" \t" in new for new in moved.values()) else moved
+    surplus = start.removesuffix(end)
+    if start.endswith(end) and all(new.startswith(surplus) for new in mapping.values()):
+        return {old: new.removeprefix(surplus) for old, new in mapping.items()}
+    return {}
+
+
+def _levels(indent: str, unit: str) -> tuple[int, str]:
+    count = (len(indent) - len(indent.lstrip(unit))) // len(unit)
+    return count, indent[count * len(unit) :]
 
 
 def _unit(*texts: Sequence[str]) -> str:
@@ -80,9 +93,8 @@ def _unit(*texts: Sequence[str]) -> str:
         deep.removeprefix(shallow)
         for lines in texts
         for shallow, deep in pairwise(_indents(lines))
-        if deep != shallow and deep.startswith(shallow)
+        if deep.startswith(shallow) and deep.removeprefix(shallow) in _UNITS
     )
-    steps.pop(" ", None)  # the stars of a block comment
     return max(steps, key=lambda step: (steps[step], -len(step)), default="")
 
 

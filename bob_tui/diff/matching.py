@@ -15,6 +15,7 @@ MAX_BLOCKS = 500
 _LISTED = 10
 _MISSES_EXPLAINED = 3
 _AROUND = 100
+_FEW = 4
 _Key = Callable[[str], str]
 
 
@@ -81,6 +82,8 @@ class _Matcher:
     def __init__(self, document: Document, may_quote: bool) -> None:
         self._document, self._may_quote = document, may_quote
         self._haystacks: dict[_Key, str] = {}
+        self._word: str | None = None
+        self._holders: list[int] = []
 
     def place(self, block: Block) -> _Placed:
         if not block.search:
@@ -110,12 +113,18 @@ class _Matcher:
         """From the strictest way of matching to the loosest; the first that matches decides."""
         for key in (str, str.rstrip):
             if lines := self._line_matches(block.search, key):
+                if block.hint and block.hint - 1 not in lines and self._fits_at_hint(block):
+                    continue  # these are the same words as those that the hint points at
                 line = lines[self._choose(lines, block.hint)]
                 return self._replace_lines(line, block, block.replace)
         # Part of one line is tried last: more often it is a whole line without its indentation.
         several = sum(bool(line.strip()) for line in block.search) > 1
         ways = (self._within_lines, self._at_other_depth)
         return ways[not several](block) or ways[several](block)
+
+    def _fits_at_hint(self, block: Block) -> bool:
+        there = self._document.lines[(block.hint or 1) - 1 :][: len(block.search)]
+        return list(map(_squeezed, there)) == list(map(_squeezed, block.search))
 
     def _at_other_depth(self, block: Block) -> _Placed | None:
         if not (lines := self._line_matches(block.search, _squeezed)):
@@ -140,7 +149,7 @@ class _Matcher:
         starts = [
             start
             for start in _occurrences(text, wanted)
-            if _between_words(text, start) and _between_words(text, start + len(wanted))
+            if _is_edge(text, start) and _is_edge(text, start + len(wanted))
         ]
         if not starts:
             return None
@@ -152,11 +161,21 @@ class _Matcher:
         )
 
     def _line_matches(self, wanted: Sequence[str], key: _Key) -> list[int]:
-        if not self._document.lines:
-            return []
+        lines, keys = self._document.lines, list(map(key, wanted))
+        # Every match has the longest word, so most often only a few places need a look.
+        word, row = max(
+            ((word, row) for row, line in enumerate(wanted) for word in line.split()),
+            key=lambda pair: len(pair[0]),
+            default=("", 0),
+        )
+        if word != self._word:
+            self._word, self._holders = word, [at for at, line in enumerate(lines) if word in line]
+        places = [at - row for at in self._holders if at >= row]
+        if len(places) * len(keys) * _FEW <= len(lines):
+            return [at for at in places if list(map(key, lines[at : at + len(keys)])) == keys]
         if key not in self._haystacks:
-            self._haystacks[key] = "\n".join(["", *map(key, self._document.lines), ""])
-        haystack, needle = self._haystacks[key], "\n".join(["", *map(key, wanted), ""])
+            self._haystacks[key] = "\n".join(["", *map(key, lines), ""])
+        haystack, needle = self._haystacks[key], "\n".join(["", *keys, ""])
         return _lines_of(haystack, list(_occurrences(haystack, needle)))
 
     @staticmethod
@@ -239,6 +258,9 @@ def _lines_of(text: str, offsets: list[int]) -> list[int]:
     return lines
 
 
-def _between_words(text: str, offset: int) -> bool:
+def _is_edge(text: str, offset: int) -> bool:
+    """Whether `offset` lies inside neither a word nor a run of blanks, such as an indentation."""
     pair = text[max(0, offset - 1) : offset + 1]
+    if len(pair) == 2 and not pair.strip(" \t"):
+        return False
     return len(pair) < 2 or not (pair.isascii() and pair.replace("_", "a").isalnum())

@@ -115,7 +115,7 @@ class Target:
             raise UserError(f"No change: {self.name} would be exactly as it is now.")
         if len(after or b"") > MAX_FILE_BYTES:
             raise UserError(f"{self.name} would be over {MAX_FILE_BYTES // MEGABYTE} MB.")
-        if source and (comment := stand_in(decode(self._data or b""), source)):
+        if after and self._data and (comment := stand_in(self._data, after)):
             caution = f"{caution} In {self.name}, a comment seems to replace real code: {comment}"
         kind = WholeEdit if whole else PreparedEdit
         return kind(FileChange(self.name, self._on_disk, after), done, caution.strip())

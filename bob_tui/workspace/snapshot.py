@@ -90,7 +90,8 @@ class Snapshot:
         changes = sorted(self._look(), key=lambda change: (not change.existed, change.path))
         if not wanted:
             for change in changes:
-                self._renew(change)
+                if change.certain or not self._is_as_spooled(change):
+                    self._renew(change)
             return Sweep()
         found = [
             transition
@@ -148,6 +149,9 @@ class Snapshot:
         self._budget -= len(content.data)
         return _Spooled(spool.tell(), spool.write(content.data), content.mode)
 
+    def _is_as_spooled(self, change: Change) -> bool:
+        return self._content(self._held.get(change.path), {}) == _read(change)
+
     def _with_old_contents(
         self, changes: list[Change]
     ) -> Iterator[tuple[Change, Content | Version | None]]:
@@ -176,11 +180,12 @@ class Snapshot:
         if change.ignored and not change.existed:
             self._renew(change)
             return None  # a build's output
-        new = _read(change)
-        if new == old and (isinstance(new, Content | None) or not change.certain):
+        if isinstance(old, Version) and old.unkept and not change.certain:
+            return None  # there is nothing to compare with, and no sign of a change
+        if (new := _read(change)) == old and not isinstance(old, Version):
             return None
         before, after = keep(self._blobs, self._afforded(old)), self._renew(change, new)
-        if before == after and not (change.certain and before and before.unkept):
+        if before == after and not (before and before.unkept):
             return None
         name = change.path.removeprefix(f"{self._root}/")
         return Transition(name, before, after, change.ignored)

@@ -3,6 +3,7 @@
 Every file of a watched folder is watched, ignored or not. Ignored folders are not entered.
 """
 
+import contextlib
 import operator
 import os
 import stat
@@ -136,10 +137,14 @@ class TreeChanges:
             ignore_hidden=False,
             read_ignore_files=False,
             require_git=self._in_git,
-            additional_ignores=list(_NEVER_ENTERED),
+            overrides=[f"!{name}" for name in _NEVER_ENTERED],
             max_depth=depth,
         )
-        found = set(map(str, islice(walk, 2 * MAX_FILES)))
+        found: set[str] = set()
+        while not self._stop.is_set():
+            with contextlib.suppress(OSError):  # a folder that cannot be read; the walk goes on
+                found.update(map(str, islice(walk, 2 * MAX_FILES - len(found))))
+                break
         if len(found) == 2 * MAX_FILES:
             raise TooManyFilesError
         return found

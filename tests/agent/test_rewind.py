@@ -1,0 +1,253 @@
+"""Going back, through a real session with real commands."""
+
+import os
+import shutil
+
+import pytest
+from msgspec.structs import replace
+
+from bob_tui.agent import checkpoints
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.changes import FileChange
+from bob_tui.protocol.conversation import UserSaid
+from bob_tui.protocol.rewind import (
+    ListRewindPoints,
+    PreviewRewind,
+    RevertChanges,
+    Rewind,
+    SessionChanges,
+)
+from bob_tui.store.folders import data_folder
+from bob_tui.workspace.git import git
+from tests.support.agent import Agent, until
+from tests.support.edits import block, tree
+
+TEXT = "".join(f"line {n}\n" for n in range(1, 21))
+
+
+@pytest.fixture
+def notes(ws):
+    (ws / "notes.txt").write_text(TEXT)
+    return ws / "notes.txt"
+
+
+def swap(old, new, path="notes.txt"):
+    return "apply_diff", {"path": path, "diff": block(old, new)}
+
+
+def run(command, **options):
+    return "execute_command", {"command": command, **options}
+
+
+def create(path, content="made\n"):
+    return "write_file", {"path": path, "content": content}
+
+
+async def turn(agent, message, *calls):
+    if not agent.events:
+        agent.open(auto_approve=True)
+    if calls:
+        agent.model.reply(calls=calls)
+    agent.model.reply("Done.")
+    assert (await agent.turn(message)).outcome == "done"
+    assert {result.status for result in agent.results} <= {"ok"}, agent.results
+
+
+async def preview(agent, text):
+    point = next(each for each in await agent.request(ListRewindPoints()) if text in each.text)
+    return point.id, await agent.request(PreviewRewind(point.id))
+
+
+async def rewind(agent, text, files=True, conversation=True):
+    point, plan = await preview(agent, text)
+    await agent.request(Rewind(point, plan.changes if files else (), conversation))
+    return plan
+
+
+def said(agent):
+    return [event.text for event in agent.state.root.history if isinstance(event, UserSaid)]
+
+
+def left(plan):
+    return {each.path: each.reason for each in plan.left}
+
+
+async def test_files_and_conversation_go_back_and_forth(agent, model, ws, notes):
+    await turn(agent, "first", swap("line 1", "one"))
+    earlier = tree(ws)
+    await turn(agent, "second", swap("line 9", "nine"), create("deep/new.txt"))
+    await turn(agent, "third", run("rm notes.txt"))
+    later = tree(ws)
+
+    await agent.resume(auto_approve=True)
+    await rewind(agent, "second")
+    assert tree(ws) == earlier and not (ws / "deep").exists()
+    await turn(agent, "instead", create("other.txt"))
+    assert "first" in str(model.requests[-1]) and "nine" not in str(model.requests[-1])
+    branch = tree(ws)
+
+    await rewind(agent, "Rewound")
+    assert (tree(ws), said(agent)) == (later, ["first", "second", "third"])
+    await agent.resume(auto_approve=True)
+    await rewind(agent, "Undid")
+    assert (tree(ws), said(agent)) == (branch, ["first", "instead"])
+
+
+@pytest.mark.parametrize("files", [True, False])
+async def test_the_model_is_told_when_only_one_of_the_two_goes_back(agent, model, notes, files):
+    await turn(agent, "first", swap("line 1", "one"))
+    await rewind(agent, "first", files=files, conversation=not files)
+    await turn(agent, "next")
+
+    assert (notes.read_text() == TEXT) == files
+    assert said(agent) == ["first"] * files + ["next"]
+    words = "restored an earlier state of: notes.txt" if files else "as they were then: notes.txt"
+    assert words in str(model.requests[-1])
+
+
+@pytest.mark.parametrize("quick_scan", [5000, 0])
+async def test_a_commands_changes_are_taken_back_outside_git(
+    agent, ws, notes, monkeypatch, quick_scan
+):
+    monkeypatch.setattr(checkpoints, "QUICK_SCAN_FILES", quick_scan)
+    (ws / "src").mkdir()
+    (ws / "src/a.bin").write_bytes(b"\0\xff")
+    (ws / "tool").write_text("#!/bin/sh\n")
+    (ws / "link").symlink_to("tool")
+    before = tree(ws)
+    script = "echo x >> notes.txt; mv src lib; echo file > src; chmod +x tool; ln -sf src link"
+
+    await turn(agent, "first", run(script), run("rm notes.txt; mkdir notes.txt; touch notes.txt/x"))
+    plan = await rewind(agent, "first")
+
+    assert tree(ws) == before and not os.access(ws / "tool", os.X_OK)
+    assert set(plan.by_commands) == {change.path for change in plan.changes}
+
+
+async def test_the_users_own_changes_are_kept(agent, ws, notes):
+    await turn(agent, "first", swap("line 1", "one"), create("draft.txt"))
+    notes.write_text(notes.read_text().replace("line 10", "mine"))
+    (ws / "survey.csv").write_text("by hand\n")
+    (ws / ".gitignore").write_text("survey.csv\n")
+    await turn(agent, "second", run("echo more >> notes.txt"))
+    (ws / "draft.txt").write_text("made\nand improved\n")
+
+    point, plan = await preview(agent, "first")
+    notes.write_text(notes.read_text().replace("line 5", "typed during the preview"))
+    await agent.request(Rewind(point, plan.changes, True))
+
+    assert tree(ws) == {
+        "notes.txt": TEXT.replace("line 10", "mine")
+        .replace("line 5", "typed during the preview")
+        .encode(),
+        "survey.csv": b"by hand\n",
+        ".gitignore": b"survey.csv\n",
+        "draft.txt": b"made\nand improved\n",
+    }
+    assert plan.merged == ("notes.txt",) and list(left(plan)) == ["draft.txt"]
+
+
+async def test_another_sessions_work_is_untouched_and_a_conflict_is_shown(agent, model, ws, notes):
+    await turn(agent, "first", swap("line 1", "one"), run("true"))
+    other = Agent(ws, model)
+    await turn(other, "elsewhere", create("b.txt"))
+    await other.close()
+    notes.write_text(TEXT.replace("line 1\n", "mine\n"))
+    before = tree(ws)
+
+    plan = await rewind(agent, "first")
+
+    assert tree(ws) == before
+    assert "conflict" in left(plan)["notes.txt"] and not plan.changes
+
+
+async def test_a_conflict_after_the_preview_changes_nothing(agent, ws, notes):
+    await turn(agent, "first", swap("line 1", "one"), create("a.txt"))
+    point, plan = await preview(agent, "first")
+    notes.write_text("all mine\n")
+    with pytest.raises(UserError, match=r"notes\.txt has changed"):
+        await agent.request(Rewind(point, plan.changes, True))
+    assert (sorted(tree(ws)), said(agent)) == (["a.txt", "notes.txt"], ["first"])
+
+
+async def test_git_is_never_written_and_commits_stay(agent, ws, notes):
+    (ws / "nested").mkdir()
+    (ws / "nested/inner.txt").write_text("inner\n")
+    for folder in (ws / "nested", ws):
+        git(folder, "init", "-q")
+    await turn(agent, "first", run("echo x | tee nested/inner.txt > notes.txt"))
+    git(ws, "add", "notes.txt")
+    git(ws, "commit", "-qm", "Keep me")
+    repositories = tree(ws / ".git"), tree(ws / "nested/.git")
+
+    await turn(agent, "second", run("true"))
+    await rewind(agent, "first")
+
+    assert (notes.read_text(), (ws / "nested/inner.txt").read_text()) == (TEXT, "inner\n")
+    assert (tree(ws / ".git"), tree(ws / "nested/.git")) == repositories
+
+
+async def test_what_cannot_be_restored_is_listed(agent, ws, notes):
+    with (ws / "huge.img").open("wb") as huge:
+        huge.truncate(5 << 30)
+    (ws / "node_modules").mkdir()
+    await turn(agent, "first", run("rm -r huge.img node_modules notes.txt"))
+
+    plan = await rewind(agent, "first")
+
+    assert notes.read_text() == TEXT
+    assert list(left(plan)) == ["huge.img", "node_modules/"]
+    assert "over 16 MB" in left(plan)["huge.img"]
+
+
+async def test_an_expired_checkpoint_is_said_to_be(agent, notes):
+    await turn(agent, "first", swap("line 1", "one"))
+    shutil.rmtree(data_folder() / "checkpoints")
+    assert "expired" in left(await rewind(agent, "first"))["notes.txt"]
+
+
+async def test_a_home_folder_is_not_scanned_but_its_edits_are_covered(model, home):
+    agent = Agent(home, model)
+    await turn(agent, "first", create("a.txt"), run("touch b.txt"))
+    plan = await rewind(agent, "first")
+    await agent.close()
+    assert not (home / "a.txt").exists() and (home / "b.txt").exists()
+    assert "home folder" in plan.gaps[0]
+
+
+async def test_a_stopped_commands_changes_are_covered(agent, model, ws, notes):
+    agent.open(auto_approve=True)
+    model.reply(calls=[run("rm notes.txt; sleep 600")])
+    await agent.say("first")
+    await until(lambda: not notes.exists())
+
+    await rewind(agent, "first")
+
+    assert notes.read_text() == TEXT and not agent.session.busy
+
+
+async def test_changes_beside_a_background_job_are_listed_and_left(agent, ws, notes):
+    await turn(agent, "first", run("sleep 600", background=True), create("a.txt"))
+    notes.write_text("by the job, or by hand\n")
+    plan = await rewind(agent, "first")
+    assert list(tree(ws)) == ["notes.txt"]
+    assert list(left(plan)) == ["notes.txt"] and "background job" in left(plan)["notes.txt"]
+
+
+async def test_session_changes_leave_out_the_users_and_can_be_reverted_in_part(agent, model, notes):
+    await turn(agent, "first", swap("line 1", "one"), swap("line 20", "twenty"))
+    notes.write_text(notes.read_text().replace("line 10", "mine"))
+    full = notes.read_bytes()
+
+    (change,) = await agent.request(SessionChanges())
+    assert (change.before, change.after) == (TEXT.replace("line 10", "mine").encode(), full)
+    wanted = full.replace(b"twenty", b"line 20")
+    await agent.request(RevertChanges((FileChange("notes.txt", full, wanted),)))
+    assert await agent.request(SessionChanges("root")) == (replace(change, after=wanted),)
+    await turn(agent, "second", swap("line 5", "five"))
+    assert "-twenty\\n+line 20" in str(model.requests[-1])
+
+    await rewind(agent, "Reverted")
+
+    assert notes.read_bytes() == full.replace(b"line 5", b"five")
+    assert said(agent) == ["first", "second"]

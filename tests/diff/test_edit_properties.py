@@ -1,0 +1,133 @@
+"""Seeded properties of edits, over mixed line endings, BOMs and bytes that are not UTF-8."""
+
+import random
+
+import pytest
+
+from bob_tui.diff.blocks import Block, parse_diff
+from bob_tui.diff.document import Document, Splice
+from bob_tui.diff.matching import apply_blocks
+from bob_tui.diff.merge import merge
+from bob_tui.diff.model import split_lines
+from bob_tui.diff.patch import format_patch
+from bob_tui.diff.replacing import literal_splices
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.changes import FileChange
+from bob_tui.workspace.files import decode, encode
+
+TAILS = [b"", b"  ", b"\t", b" caf\xe9", b" \xc7\xd1", " 한".encode(), b"\x0c.", b"\r.", b"\xff"]
+
+
+@pytest.fixture
+def seeds():
+    return map(random.Random, range(400))
+
+
+def messy_file(rng):
+    """A BOM or none, and lines that all differ."""
+    endings = rng.choice([[b"\n"], [b"\r\n"], [b"\n", b"\r\n"]])
+    lines = [
+        rng.choice([b"", b"\t", b"    "]) + b"line%d;" % n + rng.choice(TAILS) + rng.choice(endings)
+        for n in range(rng.randint(2, 12))
+    ]
+    if rng.random() < 0.3:
+        lines[-1] = lines[-1].rstrip(b"\r\n")
+    return rng.choice([b"", b"\xef\xbb\xbf"]), lines
+
+
+def test_a_block_keeps_every_byte_outside_the_lines_that_it_changes(seeds):
+    for rng in seeds:
+        bom, lines = messy_file(rng)
+        document = Document(decode(bom + b"".join(lines)))
+        top, start, end, bottom = sorted(rng.randint(0, len(lines) - 1) for _ in range(4))
+        end, bottom = end + 1, bottom + 1
+        shown = [line.rstrip() if rng.random() < 0.5 else line for line in document.lines]
+        new = [f"NEW{n}" for n in range(rng.randint(0, 3))]
+        edit = Block(tuple(shown[top:bottom]), (*shown[top:start], *new, *shown[end:bottom]))
+
+        after = encode(apply_blocks(document, [edit]).source)
+
+        head, tail = bom + b"".join(lines[:start]), b"".join(lines[end:])
+        assert after.startswith(head) and after.endswith(tail)
+        written = split_lines(after[len(head) : len(after) - len(tail)])
+        assert [line.rstrip(b"\r\n").decode() for line in written] == new
+        endings = {line[len(line.rstrip(b"\r\n")) :] for line in lines}
+        assert {line[4:] for line in written} <= endings
+
+
+def test_replacing_text_is_replacing_bytes(seeds):
+    for rng in seeds:
+        bom, lines = messy_file(rng)
+        before, search = bom + b"".join(lines), rng.choice(["line", "1;", ";", "e"])
+        document = Document(decode(before))
+        after = document.spliced(literal_splices(document.text, search, "$1\\n", False))
+        assert encode(after) == before.replace(search.encode(), b"$1\\n")
+
+
+def test_a_rewrite_keeps_the_bytes_of_every_line_that_it_repeats(seeds):
+    for rng in seeds:
+        bom, lines = messy_file(rng)
+        document = Document(decode(bom + b"".join(lines)))
+        kept = [at for at in range(len(lines)) if rng.random() < 0.7]
+        shown = [decode(line) for line in split_lines(encode(document.text))]
+        text = "".join("NEW\n" * (rng.random() < 0.3) + shown[at] for at in kept)
+
+        after = encode(document.spliced([Splice(0, len(document.text), text)]))
+
+        assert after.startswith(bom)
+        repeated = [line for line in split_lines(after[len(bom) :]) if not line.startswith(b"NEW")]
+        assert repeated == [lines[at] for at in kept]
+
+
+def test_a_unified_diff_gives_the_file_that_it_was_made_from(seeds):
+    for rng in seeds:
+        old, new = (
+            "\n".join(rng.choices(["a", "b", "c", " d", "-e"], k=rng.randint(1, 9)))
+            + rng.choice(["", "\n"])
+            for _ in range(2)
+        )
+        if old != new:
+            patch = format_patch(
+                [FileChange("f", old.encode(), new.encode())], rng.choice([0, 1, 3])
+            )
+            assert apply_blocks(Document(old), parse_diff(patch.decode()).blocks).source == new
+
+
+def test_any_diff_is_applied_or_refused_in_words(seeds):
+    parts = [
+        "<<<<<<< SEARCH",
+        "=======",
+        ">>>>>>> REPLACE",
+        "-------",
+        ":start_line:2",
+        "a",
+        " a",
+        "",
+    ]
+    parts += ["\\=======", "@@", "-a", "+b", "1 | a", "@@ -9,0 +1 @@", "--- a/f", "+++ b/f"]
+    outcomes = set()
+    for rng in seeds:
+        for _ in range(5):
+            middle = [rng.choices(parts, k=rng.randint(0, 2)) for _ in range(2)]
+            lines = [parts[0], *middle[0], parts[1], *middle[1], parts[2]]
+            diff = "\n".join(rng.choice([lines, rng.choices(parts, k=5)]))
+            try:
+                apply_blocks(Document(rng.choice(["", "a", "a\n\n\ta\n"])), parse_diff(diff).blocks)
+                outcomes.add("applied")
+            except UserError:
+                outcomes.add("refused")
+    assert outcomes == {"applied", "refused"}
+
+
+def test_a_merge_keeps_both_sides_or_says_that_they_collide(seeds):
+    for rng in seeds:
+        base = [b"%d\n" % n for n in range(12)]
+        ours, theirs = rng.randrange(12), rng.randrange(12)
+        mine, yours = rng.choice([b"", b"mine\n", b"mine\ntoo\n"]), b"yours\n"
+
+        def changed(edits, base=base):
+            return b"".join(edits.get(at, line) for at, line in enumerate(base))
+
+        merged = merge(changed({}), changed({theirs: yours}), changed({ours: mine}))
+
+        assert merged == (changed({ours: mine} | {theirs: yours}), ours != theirs)
