@@ -20,11 +20,11 @@ _LANGUAGE_SERVERS = (
 )
 
 
-async def offer_trust(session: "Session") -> bool:
+async def offer_trust(session: "Session") -> None:
     """Asks if anything awaits trust. With nobody to ask, says what is held back."""
     waiting, root = session.library.awaiting_trust, session.workspace.root
-    if not waiting:
-        return False
+    if not waiting or _is_asking(session):
+        return
     if read_trust(root).folder:
         title, start = "Trust what has changed?", "New or changed since you trusted this project:"
     else:
@@ -40,7 +40,6 @@ async def offer_trust(session: "Session") -> bool:
         files = ", ".join(dict.fromkeys(item.path for item in waiting))
         text = f"This project is not trusted, so parts of {files} are off. --trust turns them on."
         session.emit(Notice(ROOT_TASK, text, "warning"))
-    return isinstance(answer, Filled)
 
 
 async def review_trust(session: "Session") -> str:
@@ -49,6 +48,8 @@ async def review_trust(session: "Session") -> str:
     library, root = session.library, session.workspace.root
     if session.launch.trust:
         return "This session was started with --trust."
+    if _is_asking(session):
+        return "The question about trust is waiting for you."
     if library.awaiting_trust:
         await offer_trust(session)
     elif read_trust(root).folder:
@@ -66,6 +67,10 @@ async def review_trust(session: "Session") -> str:
             grant_trust(root, (), folder=True)
     session.reload()
     return "This project is trusted." if session.library.trusted else "This project is not trusted."
+
+
+def _is_asking(session: "Session") -> bool:
+    return any(asked.asker == _ASKER for asked in session.state.asks.values())
 
 
 def _listing(items: Sequence[TrustItem]) -> str:

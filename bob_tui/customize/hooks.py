@@ -58,7 +58,7 @@ def _hooks_in(scope: Scope, path: Path) -> Iterator[Hook]:
 
 
 def _hook(event: str, matcher: str, fields: Fields, source: str) -> Hook:
-    if (kind := fields.text("type")) not in ("", "command"):
+    if (kind := fields.text("type")).lower() not in ("", "command"):
         raise EntryError(f"only the type `command` is run, not `{kind}`")
     if not (command := fields.text("command")):
         raise EntryError("it needs a `command`")

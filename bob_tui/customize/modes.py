@@ -59,8 +59,8 @@ def _items(scope: Scope, path: Path) -> list[tuple[int, object]]:
             raise
         known = len(scope.skipped)
         items = list(_item_by_item(scope, path, text, starts))
-        if len(scope.skipped) == known:
-            scope.skip(path, error.line, f"{error}; the modes in the file are loaded")
+        if error.line <= starts[0] or len(scope.skipped) == known:
+            scope.skip(path, error.line, f"{error}; the sound modes in the file are loaded")
         return items
     if isinstance(data, dict) and "slug" in data:
         return [(1, data)]
@@ -79,7 +79,7 @@ def _item_starts(text: str) -> list[int]:
     dashes = {
         number: len(found[1])
         for number, row in enumerate(rows)
-        if (found := re.match(r"( *)-(?: +[\w\"'{&]|\s*$)", row))
+        if (found := re.match(r"( *)-(?: +[\w\"'{&]|\s*$)", row.expandtabs(2)))
     }
     first = next(iter(dashes.values()), 0)
     return [number for number, indent in dashes.items() if indent <= first]

@@ -16,6 +16,7 @@ _FRONT_MATTER = re.compile(
 )
 _OPENING = re.compile(r"\s*^-{3,}[ \t]*\n(?=\s*[\w-]+:)", re.MULTILINE)
 _KEY = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
+_LAYOUT = re.compile(r"^[- \xa0]*(?:[\w-]+:[ \xa0]*)?", re.MULTILINE)
 _PROSE_KEYS = ("description", "argument-hint")
 
 
@@ -47,6 +48,8 @@ _TextLoader.add_constructor("tag:yaml.org,2002:seq", _TextLoader.items)
 
 def parse_yaml(text: str, first_line: int = 1, *, typed: bool = False) -> Any:
     """Scalars are text unless `typed`. `first_line` is where `text` starts in its file."""
+    if "\xa0" in text:  # Text that is copied from a web page has no-break spaces in its layout.
+        text = _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), text)
     line_at = functools.partial(_line_at, text, first_line)
     try:
         _check_nesting(text, first_line)
@@ -59,9 +62,11 @@ def parse_yaml(text: str, first_line: int = 1, *, typed: bool = False) -> Any:
         if marker := CONFLICT_MARKER.search(text):
             raise EntryError("a merge conflict is unresolved", line_at(marker.start())) from error
         line = error.problem_mark.line if error.problem_mark else 0
-        rows = text.split("\n")
-        tabbed = line < len(rows) and re.match(r" *\t", rows[line])
-        problem = "a tab is used to indent; use spaces" if tabbed else error.problem
+        row, problem = "".join(text.split("\n")[line : line + 1]), error.problem
+        if re.match(r" *\t", row):
+            problem = "a tab is used to indent; use spaces"
+        elif row.startswith("```"):
+            problem = "remove the ``` lines around it"
         raise EntryError(f"not valid YAML: {problem}", line + first_line) from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise EntryError(f"not valid YAML: {str(error).splitlines()[0]}", first_line) from error

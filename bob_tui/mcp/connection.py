@@ -1,9 +1,12 @@
 """One server's life in a session: starting, calls with deadlines, loss and restart."""
 
 import asyncio
+import functools
 import importlib
+import threading
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -26,6 +29,7 @@ CONNECT_SECONDS = 30
 LONGEST_CONNECT_SECONDS = 120
 CALL_SECONDS = 300
 STEADY_SECONDS = 10
+_LOG_IN = "log in from /mcp, or with `bob-tui mcp login`"
 _T = TypeVar("_T")
 AskUser = Callable[[str, Ask, str], Awaitable[Answer]]
 
@@ -159,20 +163,16 @@ class Connection:
             await after
         if earlier:
             await asyncio.wait([earlier])
-        problem = self.server.problem or _untrusted_change(self.server)
-        module = (
-            None
-            if problem
-            else await asyncio.to_thread(importlib.import_module, "bob_tui.mcp.link")
-        )
+        if not (problem := self.server.problem or _untrusted_change(self.server)):
+            problem = await asyncio.wrap_future(_import_sdk())
         if run != self._run:
             return
-        if module is None:
+        if problem:
             self._become("failed", problem)
             return
-        link = self.link = module.Link(
-            self.server, self._root, self._environment, self.log, self._elicit
-        )
+        from bob_tui.mcp.link import Link
+
+        link = self.link = Link(self.server, self._root, self._environment, self.log, self._elicit)
         began = time.monotonic()
         seconds = min(self.server.timeout or CONNECT_SECONDS, LONGEST_CONNECT_SECONDS)
         state: ServerState = "failed"
@@ -239,7 +239,23 @@ class Connection:
             question.cancel()
 
 
-_LOG_IN = "log in from /mcp, or with `bob-tui mcp login`"
+@functools.cache
+def _import_sdk() -> Future[str]:
+    """In a thread of its own, so that neither the loop nor its workers wait. Gives any problem."""
+    outcome: Future[str] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def load() -> None:
+        try:
+            importlib.import_module("bob_tui.mcp.link")
+        except Exception as error:
+            _import_sdk.cache_clear()
+            outcome.set_result(f"the MCP library could not be loaded: {error}")
+        else:
+            outcome.set_result("")
+
+    threading.Thread(target=load, name="mcp import", daemon=True).start()
+    return outcome
 
 
 def _untrusted_change(server: Server) -> str:

@@ -125,7 +125,7 @@ def test_commands_take_their_files_name(home, ws):
 
 
 def test_another_agents_persona_gets_the_matching_groups(home, ws):
-    front = "name: fixer\ntools: Read, Grep, Edit, Bash(git diff:*), WebFetch\nmodel: haiku\nmaxTurns: 7"
+    front = "name: fixer\ntools: Read, Edit, Bash(git diff:*), WebFetch\nmodel: haiku\nmaxTurns: 7"
     put(home, ".bob/agents/a.md", f"---\n{front}\n---\nYou fix things.")
     library = load(ws)
     fixer = library.personas["fixer"]

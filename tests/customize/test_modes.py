@@ -67,8 +67,9 @@ def test_built_in_files_all_load(ws):
         DOCS.replace("\n", "\r\n").encode("utf-8-sig"),
         DOCS.replace("customModes:", "modes:").replace("roleDefinition", "role").encode(),
         DOCS.replace("customModes:", "---").encode(),
+        DOCS.replace(": ", ":\xa0").replace("  ", "\xa0 ").encode(),
     ],
-    ids=["plain", "windows", "other keys", "bare list"],
+    ids=["plain", "windows", "other keys", "bare list", "copied from a page"],
 )
 def test_a_mode_reads_the_same_however_it_is_saved(ws, saved):
     put(ws, FILE, saved)
@@ -97,6 +98,7 @@ def test_an_empty_file_is_no_fault(ws, text):
         (mode("bad", "[[edit, {fileRegex: '(a'}]]"), 7, "`(a` is not a regular expression"),
         (mode("bad", "[[edit, {fileRegexp: a}]]"), 7, "have no `fileRegex`"),
         (mode("bad", "[" * 200), 7, "nested more than 64 deep"),
+        ("\t- slug: bad\n    role: b\n", 5, "a tab is used to indent"),
         (mode("one"), 5, f"already defined in {FILE}"),
         (
             f"<<<<<<< HEAD\n{mode('bad')}=======\n{mode('worse')}>>>>>>> other\n",
@@ -104,7 +106,7 @@ def test_an_empty_file_is_no_fault(ws, text):
             "merge conflict",
         ),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_broken_mode_is_skipped_alone_with_its_line(ws, broken, line, reason):
     put(ws, FILE, f"customModes:\n{mode('one')}{broken}{mode('two')}".encode())

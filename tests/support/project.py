@@ -21,7 +21,7 @@ def put(folder, name, content):
     return path
 
 
-def put_servers(folder, **servers):
+def put_servers(folder, /, **servers):
     return put(folder, ".bob/mcp.json", {"mcpServers": servers})
 
 
