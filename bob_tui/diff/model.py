@@ -85,6 +85,9 @@ class FileDiff:
         return exists and change.new_mode not in (None, change.old_mode or REGULAR)
 
     def hunks(self, context: int = CONTEXT) -> list[Hunk]:
+        return [self._with_context(runs, context) for runs in self.grouped_runs(context)]
+
+    def grouped_runs(self, context: int = CONTEXT) -> list[list[Run]]:
         groups: list[list[Run]] = []
         end = 0
         for run in self.runs:
@@ -94,13 +97,18 @@ class FileDiff:
             else:
                 groups.append([run])
             end = run.old_end
-        return [self._with_context(runs, context) for runs in groups]
+        return groups
+
+    def known_above(self, at: int, most: int) -> int:
+        """How many old lines, up to `most`, can be shown before index `at`."""
+        return [*self.old[max(0, at - most) : at][::-1], UNKNOWN].index(UNKNOWN)
+
+    def known_below(self, at: int, most: int) -> int:
+        return [*self.old[at : at + most], UNKNOWN].index(UNKNOWN)
 
     def _with_context(self, runs: list[Run], context: int) -> Hunk:
         (old_start, _, new_start, _), (_, old_end, _, new_end) = runs[0], runs[-1]
-        above = self.old[max(0, old_start - context) : old_start]
-        below = self.old[old_end : old_end + context]
-        up, down = [*above[::-1], UNKNOWN].index(UNKNOWN), [*below, UNKNOWN].index(UNKNOWN)
+        up, down = self.known_above(old_start, context), self.known_below(old_end, context)
         return Hunk(runs, Run(old_start - up, old_end + down, new_start - up, new_end + down))
 
 
@@ -117,7 +125,7 @@ def diff_file(change: FileChange) -> FileDiff:
 
 
 def _shared_ends(before: bytes, after: bytes) -> tuple[int, int]:
-    """Lengths of whole lines that both start and end with, less a margin for changes to slide in."""
+    """Lengths of the lines that both start and end with, less a margin for changes to slide in."""
     room = min(len(before), len(after))
     head = tail = 0
     while head + _BLOCK < room and after.startswith(before[head : head + _BLOCK], head):

@@ -1,0 +1,215 @@
+"""`bob-tui review`: the review screen with no model and no engine."""
+
+import asyncio
+import gc
+import hashlib
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bob_tui.diff.model import FileDiff, diff_file
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.changes import FileChange
+from bob_tui.protocol.text import counted, one_line, visible
+from bob_tui.store.folders import project_folder, write_private
+
+LARGEST_PATCH = 64 << 20
+
+
+@dataclass
+class _Subject:
+    """`verbs` say what `write` does and what it did. Without them, the review only reads."""
+
+    title: str
+    diffs: list[FileDiff]
+    verbs: tuple[str, str] | None = None
+    write: Callable[[list[FileDiff]], object] = list
+    left_out: list[str] = field(default_factory=list)
+
+
+def review(arguments: Namespace) -> int:
+    root, target = Path(arguments.workspace).resolve(), arguments.target or ""
+    if not root.is_dir():
+        raise UserError(f"The workspace {arguments.workspace} is not a folder.")
+    gc.disable()  # Loading makes many objects and frees none.
+    is_patch = target == "-" or (os.path.exists(target) and not os.path.isdir(target))
+    subject = _patch(root, target, bool(arguments.output)) if is_patch else _git(root, target)
+    if arguments.output:
+        subject.verbs = f"writes to {arguments.output}", f"Wrote to {arguments.output}"
+        subject.write = lambda diffs: _write_patch(arguments.output, diffs)
+    for line in subject.left_out:
+        print(f"bob-tui: {one_line(line)}", file=sys.stderr)
+    if not subject.diffs:
+        print("There are no changes to review.", file=sys.stderr)
+        return 0
+    _take_keys_from_terminal()
+    return _show(root, subject, arguments)
+
+
+def _git(root: Path, target: str) -> _Subject:
+    from bob_tui.workspace import git_changes
+    from bob_tui.workspace.git import GitError
+
+    left_out: list[str] = []
+
+    def note(path: str, why: str) -> None:
+        left_out.append(f"{path} is left out: {why}.")
+
+    old, dots, new = target.partition("..." if "..." in target else "..")
+    if target.endswith("^!"):
+        old, dots, new = target[:-1], "..", target[:-2]
+    try:
+        if dots and not new.startswith("/"):
+            old, new = old or "HEAD", new or "HEAD"
+            old = git_changes.merge_base(root, old, new) if dots == "..." else old
+            changes = git_changes.range_changes(root, old, new, note)
+        else:
+            changes, dots = git_changes.working_changes(root, target, note), ""
+    except GitError as error:
+        if target and not dots:
+            raise UserError(f"There is no patch file named {target}, and {error}") from error
+        raise
+    diffs = [diff_file(change) for change in changes]
+    if target:
+        return _Subject(target if dots else f"Changes since {target}", diffs, left_out=left_out)
+
+    def stage(accepted: list[FileDiff]) -> None:
+        git_changes.stage(root, _changes(accepted))
+
+    return _Subject("Unstaged changes", diffs, ("stages", "Staged"), stage, left_out)
+
+
+def _patch(root: Path, target: str, to_file: bool) -> _Subject:
+    from bob_tui.diff.patch import PatchError, parse_patch
+    from bob_tui.workspace.patching import check_paths, diffs_on_disk
+
+    patches = parse_patch(_read_patch(target))
+    check_paths(patches)
+    try:
+        diffs = diffs_on_disk(root, patches)
+    except PatchError as error:
+        if not to_file:
+            raise UserError(f"{error} Nothing was changed.") from error
+        if any(patch.binary or patch.copies for patch in patches):
+            raise
+        diffs = [patch.excerpt() for patch in patches]  # choosing hunks needs no files
+
+    def apply(accepted: list[FileDiff]) -> None:
+        from bob_tui.workspace.writing import write_changes
+
+        write_changes(root, _changes(accepted))
+
+    return _Subject(
+        "Piped patch" if target == "-" else target, diffs, ("applies", "Applied"), apply
+    )
+
+
+def _changes(diffs: Sequence[FileDiff]) -> list[FileChange]:
+    return [diff.change for diff in diffs]
+
+
+def _read_patch(target: str) -> bytes:
+    if target == "-" and os.isatty(0):
+        raise UserError(
+            "`review -` reads a patch from a pipe, as in `git diff | bob-tui review -`."
+        )
+    try:
+        with open(0 if target == "-" else target, "rb", closefd=target != "-") as file:
+            data = file.read(LARGEST_PATCH + 1)
+    except OSError as error:
+        raise UserError(f"{target} cannot be read: {error.strerror}.") from error
+    if len(data) > LARGEST_PATCH:
+        raise UserError(f"The patch is larger than {LARGEST_PATCH >> 20} MiB, which is the limit.")
+    return data
+
+
+def _write_patch(name: str, diffs: list[FileDiff]) -> None:
+    from bob_tui.diff.patch import format_diffs
+
+    try:
+        with open(1 if name == "-" else name, "wb", closefd=name != "-") as file:
+            file.write(format_diffs(diffs, binary=True))
+    except OSError as error:
+        raise UserError(f"{name} could not be written: {error.strerror}.") from error
+
+
+def _take_keys_from_terminal() -> None:
+    """After a piped patch, the editor and a new session need the terminal as their input too."""
+    terminal = next(filter(os.isatty, (2, 1)), None)
+    if terminal is None:
+        raise UserError("`review` needs a terminal. Over SSH, use `ssh -t`.")
+    if not os.isatty(0):
+        os.dup2(terminal, 0)
+
+
+def _show(root: Path, subject: _Subject, arguments: Namespace) -> int:
+    from bob_tui.ui.review.app import ReviewApp
+    from bob_tui.ui.review.commenting import as_markdown
+    from bob_tui.ui.review.keeping import Keeper
+    from bob_tui.ui.review.marks import Mark, Review
+    from bob_tui.ui.review.purpose import Plan, Purpose, taking
+
+    if arguments.output == "-" and os.isatty(1):
+        raise UserError("`--output -` writes the patch to a pipe or a file, not to the terminal.")
+    done: list[str] = []
+
+    async def finish(marked: Review) -> None:
+        accepted = [diff for file in marked.files if (diff := file.accepted())]
+        if subject.verbs and (accepted or arguments.output):
+            await asyncio.to_thread(subject.write, accepted)
+            hunks = counted(marked.takes(Mark.ACCEPTED), "hunk")
+            done.append(f"{subject.verbs[1]} {hunks} of {counted(len(accepted), 'file')}.")
+
+    marks = _marks_file(root, arguments.target or "")
+
+    def keep(text: str) -> None:
+        try:
+            _keep_marks(marks, text)
+        except OSError as error:
+            app.tell(f"Marks cannot be kept for later: {error.strerror}.", "warning")
+
+    purpose = Purpose(
+        subject.title,
+        taking(subject.verbs[0]) if subject.verbs else lambda _: Plan("ends the review"),
+        finish,
+        Keeper(_read_marks(marks), keep),
+        editable=bool(subject.verbs),
+        hands_over=False if os.isatty(1) else None,
+    )
+    marked = Review.of(subject.diffs)
+    app = ReviewApp(marked, purpose, "\n".join(subject.left_out))
+    gc.freeze()
+    gc.enable()
+    finished = app.run(mouse=app.preferences.mouse)
+    for line in done:
+        print(one_line(line), file=sys.stderr)
+    comments = as_markdown(marked.comments)
+    stream = sys.stderr if arguments.output == "-" else sys.stdout
+    print(visible(comments) if stream.isatty() else comments, end="", file=stream, flush=True)
+    if comments and finished and purpose.hands_over:
+        from bob_tui.cli.workbench import open_workbench
+
+        return open_workbench(arguments, prompt=f"Act on my review comments:\n\n{comments}")
+    return app.return_code or 0
+
+
+def _marks_file(root: Path, target: str) -> Path:
+    name = hashlib.sha256(os.fsencode(target)).hexdigest()[:16]
+    return project_folder(root) / "reviews" / f"{name}.json"
+
+
+def _read_marks(file: Path) -> str:
+    try:
+        return file.read_text("utf-8", "replace")
+    except OSError:
+        return ""
+
+
+def _keep_marks(file: Path, text: str) -> None:
+    if text:
+        write_private(file, text.encode())
+    else:
+        file.unlink(missing_ok=True)

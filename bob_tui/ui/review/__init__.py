@@ -1,0 +1,1 @@
+"""The diff widget, and the review screen that is built on it."""

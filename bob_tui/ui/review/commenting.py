@@ -1,0 +1,44 @@
+"""Which lines a comment is about, and comments as Markdown."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from bob_tui.diff.model import FileDiff
+from bob_tui.protocol.changes import Comment
+from bob_tui.protocol.text import well_formed
+from bob_tui.ui.review.marks import quote
+from bob_tui.ui.review.rows import Kind, Row
+
+
+def blank_comment(diff: FileDiff, rows: Sequence[Row]) -> Comment:
+    """On the new lines among the rows, unless all that they change is to remove lines.
+
+    With no lines at all it is about the file, and its line numbers are 0.
+    """
+    changed = [row for row in rows if row.kind is Kind.CHANGE]
+    side: Literal["old", "new"] = (
+        "old" if changed and all(row.new < 0 for row in changed) else "new"
+    )
+    lines = [line + 1 for row in rows if (line := row.line(side == "new")) >= 0]
+    first, last = min(lines, default=0), max(lines, default=0)
+    return Comment(well_formed(diff.path), first, last, "", quote(diff, side, first, last), side)
+
+
+def place_of(comment: Comment) -> str:
+    if not comment.first:
+        return "the file"
+    several = comment.last > comment.first
+    lines = f"lines {comment.first}-{comment.last}" if several else f"line {comment.first}"
+    return f"removed {lines}" if comment.side == "old" else lines
+
+
+def as_markdown(comments: Sequence[Comment]) -> str:
+    sections = []
+    for comment in comments:
+        longest = max(map(len, re.findall("`+", comment.quote)), default=0)
+        fence = "`" * max(3, longest + 1)
+        heading = f"### {comment.path}" + f", {place_of(comment)}" * bool(comment.first)
+        quoted = f"{fence}\n{comment.quote}\n{fence}\n\n" if comment.quote else ""
+        sections.append(f"{heading}\n\n{quoted}{comment.text}\n")
+    return "\n".join(sections)

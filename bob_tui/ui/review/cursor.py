@@ -1,0 +1,214 @@
+"""The diff widget with a cursor, a range of lines and a search."""
+
+import re
+from collections.abc import Callable
+from itertools import chain
+
+from textual import events
+
+from bob_tui.ui.review.keys import DIFF
+from bob_tui.ui.review.marks import Review
+from bob_tui.ui.review.painting import Focus
+from bob_tui.ui.review.rows import Format, Kind, Row
+from bob_tui.ui.review.text import NEW, OLD
+from bob_tui.ui.review.view import DiffView
+
+MARGIN_ROWS = 3
+
+
+class CursorView(DiffView, can_focus=True):
+    """A range runs from `range_start` to the cursor, within one file."""
+
+    BINDINGS = DIFF.bindings()
+    format = Format(margin=3)
+
+    def __init__(self, review: Review, moved: Callable[[], object]) -> None:
+        super().__init__()
+        self.review, self._moved = review, moved
+        self.cursor = 0
+        self.range_start: int | None = None
+        self.query_text = ""
+        self._placed = False
+
+    def hint_for(self, action: str) -> str:
+        """The footer has room only for deciding."""
+        return ""
+
+    @property
+    def room(self) -> int:
+        return self.size.height
+
+    @property
+    def row(self) -> Row:
+        return self.lines[self.cursor]
+
+    @property
+    def range_rows(self) -> range:
+        start = self.cursor if self.range_start is None else self.range_start
+        return range(min(start, self.cursor), max(start, self.cursor) + 1)
+
+    def stop_rows(self) -> list[Row]:
+        """The changed lines of the hunk that the cursor is in."""
+        first = last = self.cursor
+        rows = self.file_rows(self.row.file)
+        while first > rows.start and self.lines[first].kind is not Kind.HUNK:
+            first -= 1
+        while last + 1 < rows.stop and self.lines[last + 1].kind is not Kind.HUNK:
+            last += 1
+        return [row for row in self.lines[first : last + 1] if row.kind is Kind.CHANGE]
+
+    def action_side_by_side(self) -> None:
+        super().action_side_by_side()
+        self._moved()
+
+    def on_resize(self) -> None:
+        self.rows()
+        if not self._placed:
+            self._placed = True
+            self.go_to_stop(*next(self.review.undecided_from(0, 0), (0, 0)))
+        self.place(self.cursor)
+
+    def anchor_row(self) -> int:
+        return self.cursor
+
+    def anchor_moved(self, row: int) -> None:
+        self.cursor, self.range_start = row, None
+
+    def focus_at(self, at: int) -> Focus:
+        row, current = self.lines[at], self.row
+        if row.file != current.file:
+            return Focus()
+        if self.range_start is not None:
+            return Focus(at == self.cursor, at - row.part in self.range_rows)
+        decides = row.units or (row.kind in (Kind.HUNK, Kind.CONTEXT) and self._by_line(row))
+        return Focus(at == self.cursor, False, bool(decides) and row.stop == current.stop)
+
+    def _by_line(self, row: Row) -> bool:
+        return self.review.files[row.file].outline.by_line
+
+    def place(self, at: int, last: int | None = None) -> None:
+        """Moves the cursor, and scrolls no more than it takes to show the rows up to `last`."""
+        if self.range_start is not None:
+            rows = self.file_rows(self.lines[self.range_start].file)
+            at = max(rows.start, min(at, rows.stop - 1))
+        while not self.lines[at].takes_cursor:
+            at -= 1
+        self.cursor = at
+        margin = min(MARGIN_ROWS, (self.room - 1) // 2)
+        lowest = (at + margin if last is None else last) + 1 - self.room
+        self.scroll_to_row(min(max(self.top, lowest), at - margin))
+        self._moved()
+
+    def go_to(self, at: int) -> None:
+        """Shows as much as fits of the hunk or finding that starts here."""
+        row, last = self.lines[at], at
+        while last + 1 < min(len(self.lines), at + self.room):
+            following = self.lines[last + 1]
+            if following.file != row.file or following.stop != row.stop:
+                break
+            last += 1
+        if row.kind is Kind.FINDING:
+            self.place(at)
+            self.scroll_to_row(at - self.room // 2)
+            return
+        if not self.top <= at <= last < self.top + self.room:
+            self.top = at
+        self.place(at, last)
+
+    def is_landmark(self, row: Row) -> bool:
+        outline = self.review.files[row.file].outline
+        if outline.grain == "findings":
+            return row.kind is Kind.FINDING and not row.part
+        return row.kind is Kind.HUNK or (
+            row.kind is Kind.DETAIL and bool(row.units) and not row.part
+        )
+
+    def go_to_stop(self, file: int, stop: int) -> None:
+        self.range_start = None
+        rows = self.file_rows(file)
+        found = (
+            at for at in rows if self.lines[at].stop == stop and self.is_landmark(self.lines[at])
+        )
+        self.go_to(next(found, rows.start))
+
+    def go_to_file(self, file: int) -> None:
+        if 0 <= file < len(self.review.files):
+            self.go_to_stop(file, 0)
+            if self.cursor - self.file_rows(file).start < self.room // 2:
+                self.scroll_to_row(self.file_rows(file).start)
+
+    def action_row_down(self) -> None:
+        below = range(self.cursor + 1, len(self.lines))
+        self._step(next((at for at in below if self.lines[at].takes_cursor), len(self.lines)), 1)
+
+    def action_row_up(self) -> None:
+        above = range(self.cursor - 1, -1, -1)
+        self._step(next((at for at in above if self.lines[at].takes_cursor), 0), -1)
+
+    def _step(self, at: int, way: int) -> None:
+        """A line that is taller than the screen is scrolled through, not jumped over."""
+        ahead = at > self.top + self.room if way > 0 else at < self.top - 1
+        if ahead and abs(at - self.cursor) >= self.room:
+            self.scroll_to_row(self.top + way * max(1, self.room // 2))
+        elif at < len(self.lines):
+            self.place(at)
+
+    def action_page_down(self) -> None:
+        self._page(self.room - 1)
+
+    def action_page_up(self) -> None:
+        self._page(1 - self.room)
+
+    def _page(self, rows: int) -> None:
+        top = max(0, min(self.top + rows, len(self.lines) - self.room))
+        self.place(max(0, min(self.cursor + rows, len(self.lines) - 1)))
+        if self.range_start is None:
+            self.scroll_to_row(top)
+
+    def action_to_top(self) -> None:
+        self.place(0)
+
+    def action_to_bottom(self) -> None:
+        self.place(len(self.lines) - 1)
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        top = self.top
+        self.place(self.row_under(event.get_content_offset_capture(self)))
+        self.top = top
+
+    def look_for(self, text: str) -> None:
+        """Case counts only if the text has a capital."""
+        flags = re.IGNORECASE if text == text.lower() else re.NOFLAG
+        self.search = re.compile(re.escape(text), flags) if text else None
+        self.query_text = text or self.query_text
+        self.refresh()
+
+    def go_to_match(self, start: int, way: int) -> bool:
+        """The first row that matches, from `start` on and round the end."""
+        if not self.search:
+            return False
+        count = len(self.lines)
+        order = (
+            chain(range(start, count), range(start))
+            if way > 0
+            else (chain(range(start, -1, -1), range(count - 1, start, -1)))
+        )
+        found = next((at for at in order if self._matches(self.lines[at])), None)
+        if found is not None:
+            self.range_start = None
+            if not self.top <= found < self.top + self.room:
+                self.top = found - self.room // 3
+            self.place(found)
+        return found is not None
+
+    def _matches(self, row: Row) -> bool:
+        if not self.search or row.kind is Kind.REMARK or (row.part and not row.text):
+            return False
+        diff = self.review.files[row.file].diff
+        if row.old < 0 and row.new < 0:
+            return bool(self.search.search(diff.path if row.kind is Kind.FILE else row.text))
+        return any(
+            self.search.search(lines[row.line(side)].decode(errors="replace"))
+            for side, lines in ((OLD, diff.old), (NEW, diff.new))
+            if row.line(side) >= 0
+        )

@@ -1,0 +1,145 @@
+"""What surrounds the diff in a review: the title row, the list of files and the footer."""
+
+from collections.abc import Callable, Sequence
+
+from rich.text import Text
+from textual import events
+from textual.strip import Strip
+
+from bob_tui.protocol.text import one_line
+from bob_tui.ui.review.cursor import CursorView
+from bob_tui.ui.review.keys import ENTRY
+from bob_tui.ui.review.marks import FileReview, Review
+from bob_tui.ui.review.painting import GLYPHS, Piece, counts, fitted_path
+from bob_tui.ui.rows import Rows, Scrolling, paint, ruled, spread, wrap
+from bob_tui.ui.text.box import TextBox
+from bob_tui.ui.theme import Palette, palette
+
+BAR_CELLS = 12
+_LETTERS = {"added": "A", "deleted": "D", "renamed": "R", "modified": "M"}
+
+
+def _text(pieces: Sequence[Piece], colors: Palette) -> Text:
+    return Text.assemble(*((words, colors[role or "text"]) for words, role in pieces))
+
+
+class TitleRow(Rows):
+    def __init__(self, title: str, review: Review) -> None:
+        super().__init__()
+        self._title, self._review = title, review
+
+    def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        tally = self._review.tally()
+        done = tally.total - tally.undecided
+        filled = BAR_CELLS * done // max(1, tally.total) if width >= 72 else 0
+        bar = [("━" * filled, "accent"), ("─" * (BAR_CELLS - filled) * (width >= 72), "border")]
+        progress = _text([*bar, (f" {done:,}/{tally.total:,} decided ", "muted")], colors)
+        title = Text.assemble(
+            (f" {one_line(self._title)}", colors["user"]),
+            (f"  {self._review.summary}", colors["muted"]),
+        )
+        return [spread(title, progress, width)]
+
+
+class FileList(Scrolling):
+    """Like the diff, it paints only the rows on the screen."""
+
+    def __init__(self, view: CursorView) -> None:
+        super().__init__()
+        self._view = view
+        self._current = 0
+        self._strips: dict[tuple[FileReview, bool], Strip] = {}
+
+    def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        self._strips.clear()
+        return [Text()] * len(self._view.review.files)
+
+    def follow(self, file: int) -> None:
+        if file != self._current:
+            self._current = file
+            self.reveal(max(0, file - 2), min(file + 2, len(self._view.review.files) - 1))
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        files, at = self._view.review.files, self.top + y
+        if at >= len(self.rows()) or y >= self.room:
+            return super().render_line(y)
+        key = (files[at], at == self._current)
+        if key not in self._strips:
+            self._strips[key] = paint(self, self._row(*key))
+        return self._strips[key]
+
+    def _row(self, file: FileReview, current: bool) -> Text:
+        colors, width, diff = palette(self), self.size.width, file.diff
+        marks = file.stop_marks
+        done = len(marks) - marks.count(0)
+        progress = f" {done}/{len(marks)}" if 0 < done < len(marks) else ""
+        tail = [(" ✎" * bool(file.comments), "accent"), (progress, "muted")]
+        right = _text([*tail, *counts(diff.added, diff.removed), (" ", "")], colors)
+        folder, slash, name = fitted_path(diff.path, width - right.cell_len - 7).rpartition("/")
+        glyph = GLYPHS[file.mark] if marks else (" ", "")
+        left = [("▎" if current else " ", "accent"), glyph, (f" {_LETTERS[diff.status]} ", "faint")]
+        left += [(folder + slash, "faint"), (name, "user" if current else "text")]
+        row = spread(_text(left, colors), right, width)
+        row.style = colors["code_block"] if current else ""
+        return row
+
+    def on_click(self, event: events.Click) -> None:
+        if event.y < self.room:
+            self._view.go_to_file(self.top + event.y)
+
+
+class Footer(Rows):
+    """A rule that says where the cursor is, and under it what Enter will do."""
+
+    def __init__(self, view: CursorView, message: Callable[[], list[Piece]]) -> None:
+        super().__init__()
+        self._view, self._message = view, message
+
+    def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        view, place = self._view, Text()
+        if view.lines:
+            files, row = view.review.files, view.row
+            number = f"  {row.file + 1:,}/{len(files):,}" * (len(files) > 1)
+            path = fitted_path(files[row.file].diff.path, max(8, width - len(number) - 10))
+            place = Text(path + number, colors["muted"])
+        message = _text(self._message(), colors)
+        lines = wrap(message, width - 1, Text(" ")) if message else []
+        return [ruled(Text(), width, "border", colors, place), *lines[:4]]
+
+
+class Entry(TextBox):
+    """Takes a comment or a search. `done` gets the text, or None if it was cancelled."""
+
+    BINDINGS = ENTRY.bindings()
+
+    def __init__(self) -> None:
+        super().__init__(changed=lambda: self._typed(self.text))
+        self._typed: Callable[[str], object] = str
+        self._done: Callable[[str | None], object] = str
+        self.display = False
+
+    def ask(
+        self,
+        lead: str,
+        placeholder: str,
+        done: Callable[[str | None], object],
+        text: str = "",
+        typed: Callable[[str], object] | None = None,
+    ) -> None:
+        """A search gives `typed`, to be told of each key. A comment may have several lines."""
+        self.lead, self.placeholder, self.multiline = lead, placeholder, typed is None
+        self._typed = str
+        self.set_text(text)
+        self._typed, self._done = typed or str, done
+        self.display = True
+        self.screen.set_focus(self)
+
+    def action_submit(self) -> None:
+        if not self.continue_line():
+            self.display = False
+            self._done(self.text)
+
+    def action_cancel(self) -> None:
+        self.display = False
+        self._done(None)

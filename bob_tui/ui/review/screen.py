@@ -1,0 +1,422 @@
+"""The review screen: turns keys into marks, and Enter into what the review is for."""
+
+from dataclasses import replace
+
+import msgspec
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.screen import ModalScreen
+
+from bob_tui.diff.selection import unchanged
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.text import counted, visible, well_formed
+from bob_tui.ui.clipboard import copy
+from bob_tui.ui.editor import edit_outside
+from bob_tui.ui.hints import Hints
+from bob_tui.ui.review.commenting import blank_comment, place_of
+from bob_tui.ui.review.cursor import CursorView
+from bob_tui.ui.review.frame import Entry, FileList, Footer, TitleRow
+from bob_tui.ui.review.keys import REVIEW
+from bob_tui.ui.review.marks import FileReview, Mark, Review, joint_mark
+from bob_tui.ui.review.painting import GLYPHS, Piece
+from bob_tui.ui.review.purpose import Purpose
+from bob_tui.ui.review.rows import Kind, Row
+
+NARROWEST_WITH_FILES = 110
+NARROWEST_WITH_FILES_AND_HALVES = 170
+
+
+class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
+    """Ends with True once the purpose is carried out, and with False if the user leaves."""
+
+    AUTO_FOCUS = ""
+    BINDINGS = REVIEW.bindings()
+    TAKES_KEYS_AT_ONCE = True
+    DEFAULT_CSS = """
+    ReviewScreen {
+        background: $background;
+        overflow: hidden;
+        TitleRow { height: 1; }
+        Horizontal { height: 1fr; }
+        FileList { width: 25%; min-width: 32; max-width: 48; height: 100%;
+                   border-right: solid $border-blurred; }
+        CursorView { width: 1fr; height: 100%; }
+        Footer { height: auto; }
+        Entry { height: auto; max-height: 6; padding: 0 1; }
+    }
+    """
+
+    def __init__(self, review: Review, purpose: Purpose, edit_first: bool = False) -> None:
+        super().__init__()
+        purpose.keeper.restore(review)
+        self.review, self.purpose, self._edit_first = review, purpose, edit_first
+        self.view = CursorView(review, self._moved)
+        self._title, self._files = TitleRow(purpose.title, review), FileList(self.view)
+        self._footer, self._entry = Footer(self.view, self._message), Entry()
+        self._plan = purpose.plan(review)
+        self._notice: Piece | None = None
+        self._confirming = self._finishing = False
+        self._outcome: list[bool] = []
+        self._hinted: object = None
+
+    def compose(self) -> ComposeResult:
+        self._fit_files(self.app.size.width)
+        yield self._title
+        yield Horizontal(self._files, self.view)
+        yield self._footer
+        yield self._entry
+        yield Hints()
+
+    def on_mount(self) -> None:
+        self.set_focus(self.view)
+        if self._edit_first:
+            self.call_after_refresh(self.action_edit)
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._fit_files(event.size.width)
+
+    def _fit_files(self, width: int) -> None:
+        halves = self.view.format.side_by_side
+        least = NARROWEST_WITH_FILES_AND_HALVES if halves else NARROWEST_WITH_FILES
+        self._files.display = len(self.review.files) > 1 and width >= least
+
+    def close(self, finished: bool) -> None:
+        """Safe to call twice, and while another screen covers this one."""
+        self._outcome = self._outcome or [finished]
+        self.on_screen_resume()
+
+    def on_screen_resume(self) -> None:
+        if self._outcome and self.is_active:
+            self.dismiss(self._outcome[0])
+
+    @property
+    def _file(self) -> FileReview:
+        return self.review.files[self.view.row.file]
+
+    def _moved(self) -> None:
+        self._notice = None
+        self._fit_files(self.size.width)
+        self._files.follow(self.view.row.file)
+        self._footer.redraw()
+        hinted = (self.view.range_start is None, self.view.search, self._confirming)
+        if hinted != self._hinted:
+            self._hinted = hinted
+            self.refresh_bindings()
+
+    def _change(self, files: dict[int, FileReview]) -> None:
+        shapes = [(file.outline, file.comments) for file in self.review.files]
+        self.review.update(files)
+        self._changed(shapes)
+
+    def _changed(self, shapes: object) -> None:
+        if shapes != [(file.outline, file.comments) for file in self.review.files]:
+            self.view.relayout()
+            self._hinted = None
+        self._plan, self._confirming = self.purpose.plan(self.review), False
+        self.view.range_start = None
+        self._title.redraw()
+        self._files.refresh()
+        self.view.refresh()
+        self._moved()
+        self.purpose.keeper.keep(self.review)
+
+    def _say(self, text: str, role: str = "warning") -> None:
+        self._notice = (visible(text), role)
+        self._footer.redraw()
+
+    def _message(self) -> list[Piece]:
+        if self._entry.display:
+            return []
+        if self._notice:
+            return [self._notice]
+        words = self._plan.words
+        if self.purpose.hands_over is not None and (count := len(self.review.comments)):
+            comments = counted(count, "comment")
+            words += (
+                f", then hands {comments} to a new session"
+                if self.purpose.hands_over
+                else f", then prints {comments}"
+            )
+        if self._confirming:
+            return [
+                (f"{self._plan.warning} ", "warning"),
+                ("Enter again", "accent"),
+                (f" {words}.", ""),
+            ]
+        return [("Enter", "accent"), (f" {words}", "")]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if self._entry.display or self._finishing or self._outcome:
+            return False
+        grain = self.review.files[0].outline.grain
+        available = {
+            "range": grain != "files",
+            "split": grain == "lines",
+            "edit": self.purpose.editable,
+            "comment": self.purpose.takes_comments,
+            "hand_over": self.purpose.hands_over is not None and bool(self.review.comments),
+            "next_match": bool(self.view.search),
+            "previous_match": bool(self.view.search),
+        }
+        self.view.rows()  # a key can come before the first frame
+        return available.get(action, True)
+
+    def hint_for(self, action: str) -> str | None:
+        if self._confirming:
+            rest = {"accept_all": "accept the rest"} if self.review.tally().undecided else {}
+            return {**rest, "finish": "confirm", "back": "go back"}.get(action, "")
+        if self.view.range_start is not None:
+            hints = {"comment": "comment", "copy": "copy", "back": "end the range"}
+            return (
+                self.purpose.hints.get(action)
+                if action in ("accept", "reject")
+                else hints.get(action, "")
+            )
+        if self.view.search and action not in ("accept", "reject"):
+            hints = {
+                "next_match": "next match",
+                "previous_match": "previous",
+                "back": "end the search",
+            }
+            return hints.get(action, "")
+        if action == "hand_over":
+            return "print comments" if self.purpose.hands_over else "hand to agent"
+        return self.purpose.hints.get(action)
+
+    def action_accept(self) -> None:
+        self._decide(Mark.ACCEPTED)
+
+    def action_reject(self) -> None:
+        self._decide(Mark.REJECTED)
+
+    def _decide(self, mark: Mark) -> None:
+        view, row = self.view, self.view.row
+        units = self._chosen_units()
+        if not units:
+            self._say("There is nothing to decide here.")
+            return
+        ranged = view.range_start is not None
+        last = view.range_rows[-1]
+        self._change({row.file: self._file.marked(units, mark)})
+        if not (ranged and self._go_to_undecided_line(last)):
+            self._go_to_undecided(row.file, row.stop)
+
+    def _chosen_units(self, single: bool = False) -> list[int]:
+        """The range's, else the file's on its name, else the line's if `single`, else the stop's."""
+        view, row, outline = self.view, self.view.row, self._file.outline
+        if view.range_start is not None:
+            return [unit for at in view.range_rows for unit in view.lines[at].units]
+        if row.kind is Kind.FILE or not outline.stops:
+            return list(outline.units)
+        return row.units if single and row.units else list(outline.stops[row.stop])
+
+    def _go_to_undecided_line(self, after: int) -> bool:
+        view, marks = self.view, self._file.marks
+        for at in range(after + 1, view.file_rows(view.row.file).stop):
+            row = view.lines[at]
+            if row.stop != view.lines[after].stop:
+                break
+            if not row.part and any(marks[unit] == Mark.UNDECIDED for unit in row.units):
+                view.place(at)
+                return True
+        return False
+
+    def _go_to_undecided(self, file: int, stop: int) -> None:
+        if found := next(self.review.undecided_from(file, stop), None):
+            self.view.go_to_stop(*found)
+
+    def action_accept_file(self) -> None:
+        self._decide_rest([self.view.row.file], Mark.ACCEPTED)
+
+    def action_reject_file(self) -> None:
+        self._decide_rest([self.view.row.file], Mark.REJECTED)
+
+    def action_accept_all(self) -> None:
+        self._decide_rest(list(range(len(self.review.files))), Mark.ACCEPTED)
+
+    def action_reject_all(self) -> None:
+        self._decide_rest(list(range(len(self.review.files))), Mark.REJECTED)
+
+    def _decide_rest(self, indexes: list[int], mark: Mark) -> None:
+        """Earlier decisions stand. Only if there is no rest does the key overrule them."""
+        files = {at: self.review.files[at] for at in indexes}
+        if not any(Mark.UNDECIDED in file.stop_marks for file in files.values()):
+            files = {at: replace(file, marks=bytes(len(file.marks))) for at, file in files.items()}
+        self._change({at: file.rest_marked(mark) for at, file in files.items()})
+        self._go_to_undecided(self.view.row.file, 0)
+
+    def action_toggle_mark(self) -> None:
+        units, file = self._chosen_units(single=True), self._file
+        accepted = joint_mark(bytes(file.marks[unit] for unit in units)) is Mark.ACCEPTED
+        self._change(
+            {self.view.row.file: file.marked(units, Mark.REJECTED if accepted else Mark.ACCEPTED)}
+        )
+
+    def action_range(self) -> None:
+        view = self.view
+        view.range_start = view.cursor if view.range_start is None else None
+        view.refresh()
+        self._moved()
+
+    def action_split(self) -> None:
+        row, outline = self.view.row, self._file.outline
+        hunk = row.stop - outline.has_file_stop
+        if not outline.by_line or hunk < 0 or len(outline.hunks[hunk]) < 2:
+            self._say("This hunk is one block. A range or the toggle takes single lines.")
+            return
+        self._change({row.file: self._file.split(outline.hunks[hunk])})
+        self._say(f"Split into {len(outline.hunks[hunk])} hunks.", "muted")
+
+    def action_undo(self) -> None:
+        shapes = [(file.outline, file.comments) for file in self.review.files]
+        undone = self.review.undo()
+        if undone is None:
+            self._say("There is nothing to undo.")
+            return
+        self._changed(shapes)
+        file, stop = undone
+        if stop >= 0 or file != self.view.row.file:
+            self.view.go_to_stop(file, max(0, stop))
+
+    def action_edit(self) -> None:
+        file, row = self._file, self.view.row
+        if file.diff.binary or file.diff.excerpt:
+            lack = "is binary" if file.diff.binary else "is known only from the patch"
+            self._say(f"{file.diff.path} {lack}, so it cannot be edited.")
+            return
+        result = file.not_rejected()
+        content = (result.change if result else unchanged(file.diff.change)).after or b""
+        lines = [each.new + 1 for each in (row, *self.view.stop_rows()) if each.new >= 0]
+        saved = edit_outside(self.app, content, file.diff.path, lines[0] if lines else 1)
+        if saved == content:
+            self._say("The editor changed nothing.", "muted")
+        elif saved is not None:
+            self._change({row.file: file.with_result(saved)})
+
+    def _chosen_rows(self) -> list[Row]:
+        view = self.view
+        if view.range_start is None and view.row.kind is Kind.HUNK:
+            return view.stop_rows()
+        at = view.cursor
+        while view.range_start is None and view.lines[at].kind is Kind.FINDING:
+            at -= 1
+        return [view.lines[each] for each in (view.range_rows if at == view.cursor else [at])]
+
+    def action_comment(self) -> None:
+        row, file = self.view.row, self._file
+        if row.kind is Kind.COMMENT and self.view.range_start is None:
+            old = file.comments[row.item]
+        else:
+            blank = blank_comment(file.diff, self._chosen_rows())
+            same = (
+                each for each in file.comments if msgspec.structs.replace(each, text="") == blank
+            )
+            old = next(same, blank)
+
+        def done(text: str | None) -> None:
+            self._leave_entry()
+            if text is not None:
+                new = msgspec.structs.replace(old, text=well_formed(text.strip()))
+                comments = [each for each in file.comments if each is not old]
+                self._change({row.file: file.with_comments(comments + [new] * bool(new.text))})
+
+        self._entry.ask("✎ ", f"Comment on {place_of(old)}", done, old.text)
+        self._footer.redraw()
+
+    def _leave_entry(self) -> None:
+        self.set_focus(self.view)
+        self._moved()
+
+    def action_copy(self) -> None:
+        diff = self._file.diff
+        copy(self.app, blank_comment(diff, self._chosen_rows()).quote or diff.path)
+
+    def action_files(self) -> None:
+        from bob_tui.ui.picker import Choice, Picker
+
+        choices = [
+            Choice(
+                at,
+                file.diff.path,
+                note=f"+{file.diff.added} −{file.diff.removed} {GLYPHS[file.mark][0]}",
+            )
+            for at, file in enumerate(self.review.files)
+        ]
+        picker = Picker("Files", choices, initial=self.view.row.file, choose="go")
+        self.app.push_screen(
+            picker, lambda picked: self.view.go_to_file(picked.value if picked else -1)
+        )
+
+    def action_search(self) -> None:
+        view, start, earlier = self.view, self.view.cursor, self.view.query_text
+
+        def typed(text: str) -> None:
+            view.look_for(text)
+            if not view.go_to_match(start, 1):
+                view.place(start)
+
+        def done(text: str | None) -> None:
+            if text is None:
+                typed("")
+            elif not text:
+                view.look_for(earlier)
+            self._leave_entry()
+            if view.search:
+                self._match(0 if text else 1)
+
+        self._entry.ask("/ ", earlier or "Search the lines shown", done, typed=typed)
+        self._footer.redraw()
+
+    def action_next_match(self) -> None:
+        self._match(1)
+
+    def action_previous_match(self) -> None:
+        self._match(-1)
+
+    def _match(self, step: int) -> None:
+        view = self.view
+        if not view.go_to_match(view.cursor + step, step or 1):
+            view.look_for("")
+            self._moved()
+            self._say(f"No match for “{view.query_text}”.")
+
+    def action_hand_over(self) -> None:
+        self.purpose.hands_over = not self.purpose.hands_over
+        self._hinted = None
+        self._moved()
+
+    def action_finish(self) -> None:
+        if self._plan.warning and not self._confirming:
+            self._confirming = True
+            self._moved()
+        else:
+            self._finishing = True
+            self.run_worker(self._finish())
+
+    async def _finish(self) -> None:
+        try:
+            if self.purpose.finish:
+                await self.purpose.finish(self.review)
+        except UserError as error:
+            self._finishing = self._confirming = False
+            self._moved()
+            self._say(str(error), "error")
+        else:
+            self.purpose.keeper.forget()
+            self.close(True)
+
+    def action_back(self) -> None:
+        view = self.view
+        if self._confirming:
+            self._confirming = False
+        elif view.range_start is not None:
+            self.action_range()
+        elif view.search:
+            view.look_for("")
+        else:
+            self.close(False)
+        self._moved()
+
+    def action_leave(self) -> None:
+        self.close(False)

@@ -1,0 +1,273 @@
+"""The one diff widget. It holds rows as data, and paints only those that are on the screen."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate, chain
+from typing import Any
+
+from rich.text import Text
+from textual import events
+from textual.geometry import Offset, Region
+from textual.strip import Strip
+
+from bob_tui.diff.model import FileDiff, diff_file
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.changes import FileChange
+from bob_tui.ui.clipboard import copy
+from bob_tui.ui.review.dragging import Drag, Point
+from bob_tui.ui.review.marks import FileReview, Review
+from bob_tui.ui.review.painting import Focus, Painter
+from bob_tui.ui.review.rows import Format, Kind, Row, lay_out
+from bob_tui.ui.review.text import NEW, OLD, FileText, cuts
+from bob_tui.ui.rows import Scrolling
+from bob_tui.ui.theme import Palette, palette
+
+CONTEXT_STEPS = (0, 1, 3, 6, 12, 25, 50, 100, 10**9)
+PAN_CELLS = 16
+_KEPT_STRIPS = 2000
+
+
+class DiffView(Scrolling):
+    """Scrolls like any `Scrolling`. Dragging the mouse selects, and letting go copies."""
+
+    format = Format()
+    empty = "No changes yet"
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.review = Review()
+        self.lines: list[Row] = []
+        self.search: re.Pattern[str] | None = None
+        self._starts = [0]
+        self._pan = self._room = 0
+        self._drag: Drag | None = None
+        self._texts: dict[FileDiff, FileText] = {}
+        self._laid: dict[int, tuple[object, list[Row]]] = {}
+        self._painter: Painter | None = None
+        self._strips: dict[tuple[int, FileReview, Focus], Strip] = {}
+
+    def show_changes(self, changes: Iterable[FileChange]) -> None:
+        self.show_review(Review.of(map(diff_file, changes)))
+
+    def show_patch(self, text: str) -> None:
+        from bob_tui.diff.patch import parse_patch
+
+        try:
+            patches = parse_patch(text.encode(errors="replace"))
+            self.show_review(Review.of([patch.excerpt() for patch in patches]))
+        except UserError as error:
+            self.show_review(Review(), str(error))
+
+    def show_review(self, review: Review, empty: str = "") -> None:
+        self.review, self.empty = review, empty or type(self).empty
+        self.lines, self._texts, self._laid, self.top, self._pan = [], {}, {}, 0, 0
+        self._drawn_for = None
+        self.refresh(layout=True)
+
+    def text_of(self, file: int) -> FileText:
+        diff = self.review.files[file].diff
+        if diff not in self._texts:
+            self._texts[diff] = FileText(diff)
+        return self._texts[diff]
+
+    def file_rows(self, file: int) -> range:
+        """From the file's name to its last row."""
+        return range(self._starts[file] + bool(file), self._starts[file + 1])
+
+    def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        """Only the number of rows counts here: `render_line` paints each when it is needed."""
+        if not self.review.files:
+            return [Text(f" {self.empty}", colors["faint"])]
+        longest = max(max(len(file.diff.old), len(file.diff.new)) for file in self.review.files)
+        self.format = replace(self.format, width=width, digits=max(3, len(str(longest))))
+        self._lay_out()
+        return [Text()] * len(self.lines)
+
+    def relayout(self) -> None:
+        """After a change to the format, or to a file's hunks or comments."""
+        if self._drawn_for:
+            width, self._drawn_for = self._drawn_for[0], None
+            self.rows(width)
+        self.refresh()
+
+    def _lay_out(self) -> None:
+        anchor = self.anchor_row()
+        old = self.lines[anchor] if anchor < len(self.lines) else None
+        format = self.format
+        for index, file in enumerate(self.review.files):
+            key = (file.outline, file.comments, format)
+            if index not in self._laid or self._laid[index][0] != key:
+                self._laid[index] = key, lay_out(index, file, self.text_of(index), format)
+        parts = [rows for _, rows in self._laid.values()]
+        self.lines = list(chain.from_iterable(parts))
+        self._starts = list(accumulate(map(len, parts), initial=0))
+        self._painter = self._drag = None
+        found = self._find_again(old) if old and anchor else 0
+        self.top = max(0, self.top + found - anchor)
+        self.anchor_moved(found)
+
+    def anchor_row(self) -> int:
+        """The row that keeps its place on the screen when the rows around it change."""
+        return self.top
+
+    def anchor_moved(self, row: int) -> None:
+        pass
+
+    def _find_again(self, old: Row) -> int:
+        def distance(at: int) -> tuple[bool, bool, float]:
+            row = self.lines[at]
+            gaps = [
+                abs(row.line(side) - old.line(side))
+                for side in (OLD, NEW)
+                if min(row.line(side), old.line(side)) >= 0
+            ]
+            if old.old >= 0 or old.new >= 0:
+                return not row.takes_cursor, False, min(gaps, default=float("inf"))
+            same = (row.kind, row.item) == (old.kind, old.item)
+            return (
+                not row.takes_cursor,
+                not same,
+                abs(row.stop - old.stop) + (row.kind is Kind.FILE),
+            )
+
+        return min(self.file_rows(old.file), key=distance)
+
+    @property
+    def painter(self) -> Painter:
+        colors, base, painter = palette(self), self.rich_style, self._painter
+        state = (colors, base, self._pan, self.search)
+        if not painter or (painter.palette, painter.base, painter.pan, painter.search) != state:
+            painter = self._painter = Painter(colors, base, self.format, self._pan, self.search)
+            self._strips.clear()
+        return painter
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self.top = max(0, min(self.top, len(self.rows()) - self.room))
+        self._painter, self._room = self.painter, self.room
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        if not (self._painter and y < self._room and self.top + y < len(self.lines)):
+            return super().render_line(y)
+        return self.strip_at(self.top + y, self._painter)
+
+    def strip_at(self, at: int, painter: Painter) -> Strip:
+        row = self.lines[at]
+        file, focus = self.review.files[row.file], self.focus_at(at)
+        if self._drag:
+            focus = focus._replace(selected=self._drag.span_in(at - row.part))
+        if (at, file, focus) not in self._strips:
+            if len(self._strips) > _KEPT_STRIPS:
+                self._strips.clear()
+            self._strips[at, file, focus] = painter.row(row, file, self.text_of(row.file), focus)
+        return self._strips[at, file, focus]
+
+    def focus_at(self, at: int) -> Focus:
+        return Focus()
+
+    def go_to(self, at: int) -> None:
+        self.scroll_to_row(at)
+
+    def is_landmark(self, row: Row) -> bool:
+        return row.kind is Kind.HUNK
+
+    def action_next_hunk(self) -> None:
+        self._go_to_landmark(range(self.anchor_row() + 1, len(self.lines)))
+
+    def action_previous_hunk(self) -> None:
+        self._go_to_landmark(range(self.anchor_row() - 1, -1, -1))
+
+    def _go_to_landmark(self, rows: range) -> None:
+        found = next((at for at in rows if self.is_landmark(self.lines[at])), None)
+        if found is not None:
+            self.go_to(found)
+
+    def action_next_file(self) -> None:
+        self.go_to_file(bisect_right(self._starts, self.anchor_row()))
+
+    def action_previous_file(self) -> None:
+        self.go_to_file(bisect_right(self._starts, self.anchor_row()) - 2)
+
+    def go_to_file(self, file: int) -> None:
+        if 0 <= file < len(self._starts) - 1:
+            self.scroll_to_row(self.file_rows(file).start)
+
+    def action_more_context(self) -> None:
+        self._reformat(context=next((s for s in CONTEXT_STEPS if s > self.format.context), 10**9))
+
+    def action_less_context(self) -> None:
+        self._reformat(
+            context=max((s for s in CONTEXT_STEPS if s < self.format.context), default=0)
+        )
+
+    def action_side_by_side(self) -> None:
+        self._reformat(side_by_side=not self.format.side_by_side)
+
+    def action_wrap(self) -> None:
+        self._pan = 0
+        self._reformat(wrap=not self.format.wrap)
+
+    def action_pan_right(self) -> None:
+        self._pan += 0 if self.format.wrap else PAN_CELLS
+        self.refresh()
+
+    def action_pan_left(self) -> None:
+        self._pan = max(0, self._pan - PAN_CELLS)
+        self.refresh()
+
+    def _reformat(self, **changes: Any) -> None:
+        self.format = replace(self.format, **changes)
+        self.relayout()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if self.lines and event.button == 1:
+            place = event.get_content_offset_capture(self)
+            diff = self.review.files[self.lines[self.row_under(place)].file].diff
+            side = int(place.x >= self.format.width // 2) if self.format.halves(diff) else None
+            point = self._point(place, side)
+            self._drag = Drag(side, point, point)
+            self.capture_mouse()
+            self.refresh()
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self._drag and self.app.mouse_captured is self:
+            place = event.get_content_offset_capture(self)
+            self.scroll_to_row(self.top + (place.y >= self.room) - (place.y < 0))
+            self._drag = self._drag._replace(end=self._point(place, self._drag.side))
+
+    def on_mouse_up(self, event: events.MouseUp) -> None:
+        if self.app.mouse_captured is self:
+            self.release_mouse()
+            self._copy_dragged()
+
+    def on_click(self, event: events.Click) -> None:
+        if self._drag and event.chain > 1:
+            row = self.lines[self._drag.start.row]
+            side = row.side if self._drag.side is None else self._drag.side
+            if row.line(side) >= 0:
+                line = self.text_of(row.file).line(side, row.line(side))
+                self._drag = self._drag.widened(line, whole=event.chain > 2)
+                self._copy_dragged()
+
+    def row_under(self, place: Offset) -> int:
+        return min(self.top + max(0, min(place.y, self.room - 1)), len(self.lines) - 1)
+
+    def _point(self, place: Offset, side: int | None) -> Point:
+        at = self.row_under(place)
+        row = self.lines[at]
+        halves = self.format.halves(self.review.files[row.file].diff)
+        side = side if halves and side is not None else row.side
+        if row.line(side) < 0:
+            return Point(at - row.part, 0)
+        line = self.text_of(row.file).line(side, row.line(side))
+        start, end = self.painter.shown_span(line, row.part, halves)
+        cells = place.x - self.format.gutter(halves) - (halves and side) * (self.format.width // 2)
+        inside = cuts(line[start:end], cells)[1] if cells > 0 and start < end else 0
+        return Point(at - row.part, start + inside)
+
+    def _copy_dragged(self) -> None:
+        if self._drag and self._drag.start != self._drag.end:
+            copy(self.app, self._drag.source(self.lines, self.text_of))
+        self.refresh()
