@@ -3,21 +3,23 @@
 import asyncio
 import os
 import time
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from textual import events
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.theme import Theme
+from textual.widget import Widget
 
 from bob_tui.protocol.conversation import Level
 from bob_tui.protocol.text import visible
 from bob_tui.settings.file import SettingsError
 from bob_tui.ui.display.app import DisplayApp
 from bob_tui.ui.hangul import latin
-from bob_tui.ui.keys import APP
+from bob_tui.ui.keymap import key_label
+from bob_tui.ui.keys import APP, KEYMAPS
 from bob_tui.ui.preferences import Preferences, read_preferences
-from bob_tui.ui.text.box import TextBox
+from bob_tui.ui.text.box import TextBox, typed_text
 from bob_tui.ui.theme import Palette
 from bob_tui.ui.theme_files import DEFAULT_THEME, TERMINAL_THEME, load_built_in, load_theme
 
@@ -98,6 +100,13 @@ class BaseApp(DisplayApp[_Result], inherit_bindings=False):
     def _take_palette(self, palette: Palette) -> None:
         self.palette, self._textual_theme = palette, palette.textual_theme()
 
+    def key_for(self, action: str) -> str:
+        """The label of the first key of one of the workbench's actions, such as `main.review`."""
+        scope, _, name = action.partition(".")
+        keymap = next(keymap for keymap in KEYMAPS if keymap.scope == scope)
+        keys = next(listed.keys for listed in keymap.actions if listed.name == name)
+        return key_label((self._keymap.get(action) or keys).partition(",")[0])
+
     def tell(self, text: str, level: Level = "info") -> None:
         seconds = (3 if level == "info" else 6) + len(text) / 30
         self.notify(text, severity="information" if level == "info" else level, timeout=seconds)
@@ -131,39 +140,34 @@ class BaseApp(DisplayApp[_Result], inherit_bindings=False):
         return await result
 
     async def on_event(self, event: events.Event) -> None:
-        fresh = isinstance(event, events.Key | events.Paste) and not getattr(
-            event, "is_forwarded", False
-        )
-        if not (fresh and await self._take_input(event)):
+        typing = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
+        if not (typing and await self._take_input(cast(events.Key | events.Paste, event))):
             await super().on_event(event)
 
-    async def _take_input(self, event: events.Event) -> bool:
-        """Handles typing at once. Textual's own way, through queues, lets text overtake Enter."""
+    async def _take_input(self, event: events.Key | events.Paste) -> bool:
+        """Handles typing at once. Textual's own way, through queues, lets text overtake Enter.
+
+        The screen and the focused widget may each claim it first, with `take_input(event)`.
+        """
         self.last_key_at = time.monotonic()
         await self.screen._mounted_event.wait()
-        if (ignores := getattr(self.screen, "ignores", None)) and ignores(event):
-            return True
         self.app_focus = True
+        if _claims(self.screen, event) or _claims(self.focused, event):
+            return True
         box = self.focused
-        if isinstance(event, events.Key) and getattr(self.screen, "TAKES_KEYS_AT_ONCE", False):
-            await self._take_key(event)
-        elif isinstance(box, TextBox) and isinstance(event, events.Paste):
+        if isinstance(box, TextBox) and isinstance(event, events.Paste):
             box.paste(event.text)
-        elif isinstance(box, TextBox) and isinstance(event, events.Key):
-            await self._take_key(event)
-        else:
+        elif isinstance(box, TextBox) and (text := typed_text(event)):
+            box.type(text)
+        elif isinstance(event, events.Paste):
             return False
-        return True
-
-    async def _take_key(self, event: events.Key) -> None:
-        box, screen = self.focused, self.screen
-        typed = event.character if _is_text(event) else None
-        if typed and isinstance(box, TextBox):
-            box.type(typed)
-        elif await self._check_bindings(event.key, True) or await self._check_bindings(event.key):
+        elif await self._check_bindings(event.key, True) or (
+            not _reads_keys(box) and await self._check_bindings(event.key)
+        ):
             await asyncio.sleep(0)  # a dialog that the key opens must get the next key
-        elif unbound := getattr(screen, "take_unbound", None):
-            unbound(event)
+        elif _reads_keys(box) or _reads_keys(self.screen):
+            (self.screen if box is None else box)._forward_event(event)
+        return True
 
     async def _check_bindings(self, key: str, priority: bool = False) -> bool:
         if await super()._check_bindings(key, priority):
@@ -181,16 +185,21 @@ class BaseApp(DisplayApp[_Result], inherit_bindings=False):
         return any([await check(letter, True) or await check(letter) for letter in letters])
 
     def action_help(self) -> None:
-        from bob_tui.ui.help import help_text, key_sections, keymaps_at
-        from bob_tui.ui.reader import Reader
+        from bob_tui.ui.help import HelpDialog, key_sections, keymaps_at
 
-        if not isinstance(self.screen, Reader):
-            sections = key_sections(keymaps_at(self.screen), self._keymap)
-            self.push_screen(Reader("Keys", help_text(sections, self.palette)))
+        if not isinstance(self.screen, HelpDialog):
+            self.push_screen(
+                HelpDialog("Keys", key_sections(keymaps_at(self.screen), self._keymap))
+            )
 
 
-def _is_text(event: events.Key) -> bool:
-    """Joiners and no-break spaces are not printable to Python, but people type them."""
-    character = event.character or ""
-    modified = event.key.startswith(("alt+", "ctrl+", "super+", "meta+"))
-    return not modified and (event.is_printable or character >= "\xa0")
+def _claims(node: Widget | None, event: events.Event) -> bool:
+    take = getattr(node, "take_input", None)
+    return bool(take and take(event))
+
+
+def _reads_keys(widget: Widget | None) -> bool:
+    """Whether it has a key handler of its own, which comes before the bindings."""
+    return widget is not None and (
+        hasattr(widget, "on_key") or type(widget)._on_key is not Widget._on_key
+    )

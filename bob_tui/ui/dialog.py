@@ -12,9 +12,11 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from bob_tui.protocol.text import one_line
+from bob_tui.ui.hangul import latin
 from bob_tui.ui.hints import Hints
-from bob_tui.ui.rows import Rows, ruled
+from bob_tui.ui.rows import Rows, Scrolling, ruled
 from bob_tui.ui.stack import Stack
+from bob_tui.ui.text.box import typed_text
 from bob_tui.ui.theme import Palette
 
 GUARD_SECONDS = 0.4
@@ -25,7 +27,6 @@ class Dialog(ModalScreen[_Result], inherit_bindings=False):
     """A subclass gives its widgets in `body`. A `guarded` one opened without being asked for."""
 
     AUTO_FOCUS = ""
-    TAKES_KEYS_AT_ONCE = True
     SCOPED_CSS = False
     DEFAULT_CSS = """
     Dialog { background: transparent; overflow: hidden; }
@@ -64,26 +65,38 @@ class Dialog(ModalScreen[_Result], inherit_bindings=False):
         """Starts the guard, counted from when the user can see the dialog."""
         self._deaf_until = time.monotonic() + GUARD_SECONDS
 
-    def ignores(self, event: events.Key | events.Paste) -> bool:
+    def take_input(self, event: events.Key | events.Paste) -> bool:
         """Letters that are none of its keys were meant for the prompt, and prolong the guard."""
-        if time.monotonic() >= self._deaf_until:
+        if self.listening:
             return False
-        if isinstance(event, events.Key) and event.is_printable and not self.is_key(event.key):
+        if typed_text(event).strip() and not self.is_bound(event):
             self._deaf_until = max(self._deaf_until, time.monotonic() + GUARD_SECONDS)
         return True
 
-    def is_key(self, key: str) -> bool:
-        return key in self.active_bindings
+    def is_bound(self, event: events.Key | events.Paste) -> bool:
+        return isinstance(event, events.Key) and latin(event.key) in self.active_bindings
 
     @property
     def listening(self) -> bool:
         return time.monotonic() >= self._deaf_until
 
+    @property
+    def closed(self) -> bool:
+        return bool(self._outcome)
+
     def close(self, result: _Result) -> None:
         """Safe to call twice, and while another screen covers this one."""
-        if not self._outcome:
+        if not self.closed:
             self._outcome.append(result)
             self.on_screen_resume()
+
+    def action_page_down(self) -> None:
+        for page in self.query(Scrolling).results():
+            page.action_page_down()
+
+    def action_page_up(self) -> None:
+        for page in self.query(Scrolling).results():
+            page.action_page_up()
 
     def on_screen_resume(self) -> None:
         if self._outcome and self.is_active:

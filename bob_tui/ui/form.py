@@ -185,11 +185,6 @@ class FormDialog(Dialog[Filled | Declined]):
     def action_copy_link(self) -> None:
         copy(self.app, self.form.link)
 
-    def take_unbound(self, event: events.Key) -> None:
-        if self._inputs and event.key in ("pageup", "pagedown"):
-            step = self._message.room * (1 if event.key == "pagedown" else -1)
-            self._message.scroll_to_row(self._message.top + step)
-
     def _go_to(self, index: int) -> None:
         """A window too small for every field shows one at a time."""
         count = len(self._inputs)

@@ -7,10 +7,13 @@ from textual.screen import Screen
 
 from bob_tui.protocol.text import one_line
 from bob_tui.ui.keymap import Action, Keymap, all_keymaps, key_label
+from bob_tui.ui.reader import Reader
+from bob_tui.ui.rows import Scrolling, wrap
 from bob_tui.ui.theme import Palette
 from bob_tui.ui.theme_files import nearest
 
 WIDEST_KEYS = 18
+Sections = Mapping[str, Sequence[tuple[str, str]]]
 
 
 def keymaps_at(screen: Screen[object]) -> list[Keymap]:
@@ -43,23 +46,30 @@ def key_sections(
     }
 
 
-def help_text(sections: Mapping[str, Sequence[tuple[str, str]]], colors: Palette) -> Text:
-    names = [name for rows in sections.values() for name, _ in rows]
-    width = min(max(map(len, names), default=0), WIDEST_KEYS)
-    blocks = [
-        Text("\n").join(
-            [
-                Text(title, colors["user"]),
-                *(
-                    Text.assemble((f"{one_line(name):{width}}  ", colors["accent"]), one_line(does))
-                    for name, does in rows
-                ),
-            ]
-        )
-        for title, rows in sections.items()
-        if rows
-    ]
-    return Text("\n\n").join(blocks)
+class HelpDialog(Reader):
+    def __init__(self, title: str, sections: Sections) -> None:
+        lines = (f"{name}\t{does}" for rows in sections.values() for name, does in rows)
+        super().__init__(title, "\n".join(lines), _Table(sections))
+
+
+class _Table(Scrolling):
+    def __init__(self, sections: Sections) -> None:
+        super().__init__(classes="shrink")
+        self._sections = sections
+
+    def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        names = [name for rows in self._sections.values() for name, _ in rows]
+        column = min(max(map(len, names), default=0), WIDEST_KEYS, width // 3)
+        rows: list[Text] = []
+        for title, lines in self._sections.items():
+            rows += [Text(), Text(title, colors["user"])]
+            for name, does in lines:
+                lead = Text(f"{one_line(name):{column}}  ", colors["accent"])
+                if lead.cell_len > column + 2:
+                    rows.append(lead)
+                    lead = Text(" " * (column + 2))
+                rows += wrap(Text(one_line(does)), width, lead)
+        return rows[1:]
 
 
 def rebinding_problems(rebound: Mapping[str, str]) -> list[str]:
@@ -67,7 +77,7 @@ def rebinding_problems(rebound: Mapping[str, str]) -> list[str]:
         f"{keymap.scope}.{action.name}" for keymap in all_keymaps() for action in keymap.actions
     ]
     return [
-        f"keys: there is no action {name!r}{nearest(name, known).partition('; there are')[0]}"
+        f"keys: there is no action {name!r}{nearest(name, known, list_all=False)}"
         for name in rebound
         if name not in known
     ]

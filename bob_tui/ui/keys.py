@@ -6,8 +6,7 @@ MAIN = Keymap(
     "main",
     "Workbench",
     (
-        Action("back", "escape", "Leave a pane for the prompt", "back"),
-        Action("stop", "escape", "Stop the turn", "stop"),
+        Action("stop", "escape", "Stop the turn; from a pane, back to the prompt", "stop"),
         Action(
             "review", "ctrl+r", "The waiting approval, or else this session's changes", "review"
         ),
@@ -29,6 +28,7 @@ APP = Keymap(
     "Everywhere",
     (
         Action("help", "question_mark,f1", "The keys that work here; /help at the prompt"),
+        Action("redraw", "ctrl+l", "Draw the screen again"),
         Action("suspend_process", "ctrl+z", "Suspend to the shell"),
     ),
 )
@@ -114,8 +114,13 @@ APPROVAL = Keymap(
         Action("edit", "e", "Edit the command or the result first", "edit"),
         Action("review", "r", "Review hunk by hunk", "review"),
         Action("always", "a", "Approve, and remember an editable rule", "always"),
-        Action("confirm", "enter", "Send the note, the edited command or the rule", "confirm"),
-        Action("scope", "shift+tab", "Keep the rule for this session or this project", "scope"),
+        Action("confirm", "enter", "Send the note, or finish editing; never approves", "done"),
+        Action("scope", "tab", "Keep the rule for this session or for this project", "scope"),
+        Action("edit_outside", "ctrl+g", "Edit the command or the note in $EDITOR"),
+        Action("down", "down", "Scroll down; the next rule"),
+        Action("up", "up", "Scroll up; the previous rule"),
+        Action("page_down", "pagedown", "A page down"),
+        Action("page_up", "pageup", "A page up"),
         Action("leave", "escape,ctrl+c", "Put it aside, still waiting", "later"),
     ),
 )
@@ -128,6 +133,8 @@ QUESTION = Keymap(
         Action("mark", "tab", "Choose or drop a suggestion, where several may be chosen", "choose"),
         Action("next", "down", "Next suggestion"),
         Action("previous", "up", "Previous suggestion"),
+        Action("page_down", "pagedown", "Scroll the text down"),
+        Action("page_up", "pageup", "Scroll the text up"),
         Action("decline", "ctrl+x", "Give no answer", "skip"),
         Action("leave", "escape,ctrl+c", "Put it aside, still waiting", "later"),
     ),
@@ -144,7 +151,9 @@ FORM = Keymap(
         Action("next_field", "tab,down", "Next field", "next field"),
         Action("previous_field", "shift+tab,up", "Previous field"),
         Action("edit_outside", "ctrl+g", "Edit the field in $EDITOR", "editor"),
-        Action("copy_link", "ctrl+l", "Copy the link", "copy link"),
+        Action("copy_link", "ctrl+o", "Copy the link", "copy link"),
+        Action("page_down", "pagedown", "Scroll the text down"),
+        Action("page_up", "pageup", "Scroll the text up"),
         Action("leave", "escape,ctrl+c", "Cancel", "cancel"),
     ),
 )

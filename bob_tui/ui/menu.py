@@ -54,11 +54,11 @@ class Menu(Widget):
 
     ALLOW_SELECT = False
 
-    def __init__(self, clicked: Callable[[], object], most_rows: int, empty: str = "") -> None:
-        super().__init__(classes="shrink")
+    def __init__(self, clicked: Callable[[], object], most_rows: int, classes: str) -> None:
+        super().__init__(classes=classes)
         self.choices: Sequence[Choice] = ()
         self.cursor = 0
-        self.empty = empty
+        self.empty = ""
         self.least_rows = 0
         self._clicked, self._most_rows = clicked, most_rows
         self._top = 0

@@ -51,7 +51,7 @@ class Picker(Dialog[Picked | None]):
         self._actions, self._highlighted, self._typed = actions, on_highlight, typed
         self._query = ""
         self.search = TextBox(placeholder="Type to search", changed=self._searched)
-        self.menu = Menu(self.action_choose, MOST_ROWS)
+        self.menu = Menu(self.action_choose, MOST_ROWS, "shrink")
         for key, label in actions.items():
             self._bindings.bind(key, f"choose({key!r})", label, priority=True)
         self._fill(initial)
@@ -64,10 +64,10 @@ class Picker(Dialog[Picked | None]):
     def on_mount(self) -> None:
         self.set_focus(self.search)
 
-    def set_choices(self, choices: Sequence[Choice]) -> None:
+    def set_choices(self, choices: Sequence[Choice], initial: Any = "", empty: str = "") -> None:
         """Keeps the search, and the cursor on its choice."""
-        current, self._choices = self.menu.current, choices
-        self._fill(current.value if current else "", self.menu.cursor)
+        current, self._choices, self._empty = self.menu.current, choices, empty or self._empty
+        self._fill(current.value if current else initial, self.menu.cursor)
         if self.is_attached:
             self.refresh_bindings()
 

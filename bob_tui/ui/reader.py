@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from bob_tui.ui.clipboard import copy
 from bob_tui.ui.dialog import Dialog
 from bob_tui.ui.keys import READER
-from bob_tui.ui.rows import Page
+from bob_tui.ui.rows import Page, Scrolling
 
 
 class Reader(Dialog[None]):
@@ -14,10 +14,10 @@ class Reader(Dialog[None]):
 
     BINDINGS = READER.bindings()
 
-    def __init__(self, title: str, text: Text | str) -> None:
+    def __init__(self, title: str, text: Text | str, page: Scrolling | None = None) -> None:
         super().__init__(title)
         self._text = text
-        self.page = Page(text, classes="shrink")
+        self.page = Page(text, classes="shrink") if page is None else page
         self.page.can_focus = True
 
     def body(self) -> ComposeResult:

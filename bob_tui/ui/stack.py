@@ -4,12 +4,15 @@ from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
 from textual.layout import ArrangeResult, Layout, WidgetPlacement
 from textual.widget import Widget
 
+LOW_WINDOW = 20
+
 
 class Stack(Layout):
     """Each child is as tall as its content, and its classes say how it gives way.
 
-    "fill" takes what is left over. "gap" is the first to go. "shrink" gives up rows, the tallest
-    first. The stack keeps to `share` of the screen where that leaves it `least` rows.
+    "fill" takes what is left over. "gap" goes in a low window. "shrink" gives up rows, the tallest
+    first. "over" takes no room, and covers what is above it. The stack keeps to `share` of the
+    screen, where that leaves it `least` rows.
     """
 
     name = "stack"
@@ -22,8 +25,8 @@ class Stack(Layout):
     ) -> ArrangeResult:
         room = min(size.height, max(int(size.height * self._share), self._least))
         heights = {child: self._wanted(child, size) for child in children}
-        if size.height < self._least and sum(heights.values()) > room:
-            heights.update((child, 0) for child in children if child.has_class("gap"))
+        covers = {child: heights[child] for child in children if child.has_class("over")}
+        heights.update(dict.fromkeys(covers, 0))
         shrinking = [child for child in children if child.has_class("shrink")]
         heights.update((child, min(heights[child], room)) for child in shrinking)
         for _ in range(sum(heights.values()) - room):
@@ -38,6 +41,8 @@ class Stack(Layout):
         for child, height in heights.items():
             if height:
                 placements.append(place(child, Region(0, y, size.width, height)))
+            elif cover := min(covers.get(child, 0), y):
+                placements.append(place(child, Region(0, y - cover, size.width, cover), order=1))
             y += height
         return placements
 
@@ -45,10 +50,10 @@ class Stack(Layout):
         if child.has_class("fill"):
             return int(size.height * self._least_fill)
         if child.has_class("gap"):
-            return 1
+            return int(size.height >= LOW_WINDOW)
         width = max(size.width - child.styles.gutter.width, 1)
         return child.get_content_height(size, size, width)
 
 
-def place(widget: Widget, region: Region) -> WidgetPlacement:
-    return WidgetPlacement(region, NULL_OFFSET, NULL_SPACING, widget)
+def place(widget: Widget, region: Region, order: int = 0) -> WidgetPlacement:
+    return WidgetPlacement(region, NULL_OFFSET, NULL_SPACING, widget, order)

@@ -48,12 +48,13 @@ def _load(name: str, paths: dict[str, Path]) -> Palette:
     return Palette(name, theme.get("description", ""), theme["dark"], colors, styles)
 
 
-def nearest(name: str, known: Collection[str]) -> str:
+def nearest(name: str, known: Collection[str], list_all: bool = True) -> str:
     """The end of a sentence that says that `name` is unknown."""
     import difflib
 
-    close = difflib.get_close_matches(name, known, 1)
-    return f"; did you mean {close[0]!r}?" if close else f"; there are {', '.join(sorted(known))}"
+    if close := difflib.get_close_matches(name, known, 1):
+        return f"; did you mean {close[0]!r}?"
+    return f"; there are {', '.join(sorted(known))}" if list_all else ""
 
 
 def _built_in() -> dict[str, Path]:

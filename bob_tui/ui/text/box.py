@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
+from typing import cast
 
 from rich.cells import cell_len
 from rich.style import Style
@@ -13,6 +14,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from bob_tui.protocol.text import one_line
+from bob_tui.ui.display.app import DisplayApp
 from bob_tui.ui.keys import TEXT
 from bob_tui.ui.rows import paint
 from bob_tui.ui.text.buffer import Buffer
@@ -77,7 +79,10 @@ class TextBox(Widget, can_focus=True):
 
     def edited(self) -> None:
         height = len(self._starts)
-        self.refresh(layout=len(self._wrap(self._width)) != height)
+        if len(self._wrap(self._width)) != height or not (self.is_mounted and self.size):
+            self.refresh(layout=True)
+        else:
+            cast(DisplayApp[object], self.app).repaint_rows(self, range(self.size.height))
         self._changed()
 
     def shown(self, character: str) -> str:
@@ -237,3 +242,12 @@ class TextBox(Widget, can_focus=True):
             if column < 0:
                 return offset
         return end
+
+
+def typed_text(event: events.Key | events.Paste) -> str:
+    """What the key or paste would write. Joiners are not printable to Python, but are typed."""
+    if isinstance(event, events.Paste):
+        return event.text
+    character = event.character or ""
+    modified = event.key.startswith(("alt+", "ctrl+", "super+", "meta+"))
+    return character if not modified and (event.is_printable or character >= "\xa0") else ""

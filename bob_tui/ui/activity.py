@@ -1,0 +1,155 @@
+"""The line above the prompt: what the agent is doing, or what waits for the user."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from rich.text import Text
+from textual.timer import Timer
+
+from bob_tui.protocol.asks import Approval, Asked, Findings, Form
+from bob_tui.protocol.conversation import Delta, TurnEnded, TurnStarted
+from bob_tui.protocol.proposals import Command, Edits
+from bob_tui.protocol.text import counted, one_line
+from bob_tui.store.state import SessionState, TaskState
+from bob_tui.ui.figures import duration
+from bob_tui.ui.rows import Rows, ruled
+from bob_tui.ui.theme import Palette
+
+if TYPE_CHECKING:
+    from bob_tui.ui.app import BobApp
+
+
+class Doing(NamedTuple):
+    """`then` says what the user can do about it. The clock counts from `since`, or to `until`."""
+
+    text: str = ""
+    role: str = "accent"
+    then: str = ""
+    since: float = 0.0
+    until: float = 0.0
+
+
+class ActivityLine(Rows):
+    """Ticks once a second while the agent works, and not at all otherwise."""
+
+    def __init__(self, app: BobApp) -> None:
+        super().__init__()
+        self._bob = app
+        self._doing = Doing()
+        self._clock: Timer | None = None
+        self._phase = ""
+
+    def update_for_stream(self) -> None:
+        """Only a change between thinking, writing and calling is news."""
+        stream = self._bob.shown_task.stream
+        if stream and (phase := _phase(stream[-1])) != self._phase:
+            self._phase = phase
+            self.update()
+
+    def update(self) -> None:
+        doing = self._find()
+        if not self._bob.shown_task.stream:
+            self._phase = ""
+        if doing == self._doing:
+            return
+        self._doing = doing
+        ticking = bool(doing.since or doing.until)
+        if ticking and not self._clock:
+            self._clock = self.set_interval(1, self.redraw)
+        elif self._clock and not ticking:
+            self._clock.stop()
+            self._clock = None
+        self.redraw()
+
+    def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        doing, now = self._doing, time.time()
+        words = Text(one_line(doing.text), colors[doing.role])
+        clock = ""
+        if doing.until:
+            clock = f"in {duration(math.ceil(doing.until - now))}"
+        elif doing.since and now - doing.since >= 1:
+            clock = duration(now - doing.since)
+        urgent = doing.role in ("warning", "error")
+        end = Text(doing.then or clock, colors[doing.role if urgent else "muted"])
+        if not doing.then and words.cell_len + len(clock) + 8 < width:
+            words, end = Text.assemble(words, (f" {clock}" * bool(clock), colors["muted"])), Text()
+        return [ruled(words, width, doing.role if urgent else "border", colors, end)]
+
+    def _find(self) -> Doing:
+        app = self._bob
+        state, task, key = app.state, app.shown_task, app.key_for
+        if app.link.lost:
+            return Doing("✗ The engine has stopped", "error", "/resume goes on")
+        if waiting := app.asks.waiting():
+            more = f" (+{len(waiting) - 1})" * (len(waiting) > 1)
+            return Doing(
+                f"? {headline(waiting[0])}{more}", "warning", f"{key('main.review')} opens"
+            )
+        if app.main.command_wants_input:
+            return Doing("? A command waits for input", "warning", f"{key('main.terminal')} types")
+        if paused := next((t for t in state.walk(task.id) if _waits_for_user(t)), None):
+            if paused is not task:
+                return Doing(f"○ “{paused.title}” waits for you", "warning", "/tasks shows it")
+            return Doing("○ This subtask waits for you", "muted", "/back ends it")
+        activity = next((t.activity for t in state.walk(task.id) if t.activity), None)
+        if activity and activity.until:
+            return Doing(f"● {activity.text}", "warning", until=activity.until)
+        if task.working or activity:
+            text = activity.text if activity else _work(state, task)
+            return Doing(f"● {text}", since=_turn_started(task))
+        if app.link.unanswered and not app.link.caught_up:
+            return Doing("● Starting")
+        if _has_plan(task):
+            return Doing("The plan is ready", "success", "/plan hands it to agent mode")
+        return Doing()
+
+
+def _turn_started(task: TaskState) -> float:
+    starts = (event.at for event in reversed(task.transcript) if isinstance(event, TurnStarted))
+    return next(starts, 0.0) if task.working else 0.0
+
+
+def _phase(delta: Delta) -> str:
+    return f"Preparing {delta.call}" if delta.call else "Writing" if delta.text else "Thinking"
+
+
+def headline(asked: Asked) -> str:
+    """What waits, in a line; for the banner and for notifications."""
+    ask = asked.ask
+    if isinstance(ask, Form):
+        return ask.title
+    if isinstance(ask, Findings):
+        return f"{counted(len(ask.findings), 'finding')} to go through"
+    if not isinstance(ask, Approval):
+        return f"Question: {ask.question[:200]}"
+    if isinstance(ask.proposal, Command):
+        return f"Approval needed: {ask.proposal.command[:200]}"
+    if isinstance(ask.proposal, Edits):
+        return f"Approval needed: edit {', '.join(c.path for c in ask.proposal.changes[:5])}"
+    return f"Approval needed: {', '.join(call.name for call in ask.calls)}"
+
+
+def _work(state: SessionState, task: TaskState) -> str:
+    if task.stream:
+        return _phase(task.stream[-1])
+    if busy := [child for child in map(state.tasks.__getitem__, task.children) if child.working]:
+        return f"Waiting for {counted(len(busy), busy[0].kind)}"
+    # Quick tools come and go too fast to read, so only a command is named.
+    calls = (task.open_calls.get(call) for call in task.started_calls)
+    running = any(call and call.name == "execute_command" for call in calls)
+    return "Running a command" if running else "Working"
+
+
+def _waits_for_user(task: TaskState) -> bool:
+    resting = task.kind == "subtask" and not (task.working or task.ended)
+    return resting and any(isinstance(event, TurnEnded) for event in task.transcript[-3:])
+
+
+def _has_plan(task: TaskState) -> bool:
+    last = task.transcript[-1] if task.transcript else None
+    finished = isinstance(last, TurnEnded) and last.outcome == "done"
+    return finished and task.mode == "plan" and task.kind == "root" and bool(task.last_answer)

@@ -1,0 +1,45 @@
+"""Calls the user back: the bell, the terminal's notification and its window title."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from bob_tui.protocol.asks import Asked
+from bob_tui.protocol.base import Event
+from bob_tui.protocol.conversation import TurnEnded
+from bob_tui.store.state import SessionState, title_of
+from bob_tui.ui.activity import headline
+
+if TYPE_CHECKING:
+    from bob_tui.ui.app import BobApp
+
+
+def announce(app: BobApp, news: Sequence[Event]) -> None:
+    """Rings once for a batch, however much is in it."""
+    messages = [_message(app.state, event) for event in news]
+    if message := next(filter(None, reversed(messages)), ""):
+        ring(app, message)
+
+
+def ring(app: BobApp, message: str) -> None:
+    if app.preferences.bell:
+        app.bell()
+        app.notify_terminal(f"bob-tui: {message}")
+
+
+def window_title(state: SessionState) -> str:
+    mark = "? " if state.asks else "● " if state.root.working else ""
+    names = (state.root.title, PurePath(state.workspace).name, "bob-tui")
+    return mark + " · ".join(filter(None, names))
+
+
+def _message(state: SessionState, event: Event) -> str:
+    if isinstance(event, Asked) and event.id in state.asks:
+        return headline(event)
+    if isinstance(event, TurnEnded) and event.outcome != "stopped":
+        task = state.tasks.get(event.task)
+        if task and (task.kind == "root" or (task.kind == "subtask" and not task.ended)):
+            return title_of(event.message or task.last_answer) or "The turn has ended"
+    return ""

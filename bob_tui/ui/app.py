@@ -1,0 +1,166 @@
+"""The workbench: holds the session's state, and routes its events to the screen."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Sequence
+from typing import Any, TypeVar
+
+from textual.await_complete import AwaitComplete
+from textual.screen import Screen
+
+from bob_tui.client.connection import Client
+from bob_tui.protocol.base import ROOT_TASK, Event, Request, UserError
+from bob_tui.protocol.conversation import Delta, Say
+from bob_tui.protocol.session import EndSession, KeepView
+from bob_tui.protocol.tasks import TaskEnded, TaskStarted
+from bob_tui.protocol.terminal import TerminalFrame
+from bob_tui.store.state import SessionState, TaskState
+from bob_tui.ui.alerts import window_title
+from bob_tui.ui.asks.queue import AskQueue
+from bob_tui.ui.base_app import BaseApp
+from bob_tui.ui.link import SessionLink
+from bob_tui.ui.main_screen import MainScreen
+from bob_tui.ui.outcome import Outcome
+from bob_tui.ui.prompt.pastes import Draft
+from bob_tui.ui.slash import SlashCommand, find_command
+
+SHOWN_TASK = "task"
+PARTING_SECONDS = 10
+_T = TypeVar("_T")
+
+
+def run_app(client: Client, prompt: str = "") -> Outcome:
+    app = BobApp(client, prompt)
+    return app.run(mouse=app.preferences.mouse) or Outcome(app.return_code or 0)
+
+
+class BobApp(BaseApp[Outcome]):
+    TITLE = "bob-tui"
+    main: MainScreen
+
+    def __init__(self, client: Client, prompt: str = "") -> None:
+        super().__init__()
+        self.client = client
+        self.state = SessionState()
+        self.link = SessionLink(self, prompt)
+        self.asks = AskQueue(self)
+        self._shown = ROOT_TASK
+
+    def get_default_screen(self) -> Screen[None]:
+        self.main = MainScreen(self)
+        return self.main
+
+    def on_mount(self) -> None:
+        self.run_worker(self.link.run())
+
+    async def on_unmount(self) -> None:
+        self.main.prompt.keep_draft()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.client.close(), PARTING_SECONDS)
+
+    def pop_screen(self) -> AwaitComplete:
+        self.main.ignore_repeated_escape()
+        return super().pop_screen()
+
+    @property
+    def shown_task(self) -> TaskState:
+        return self.state.tasks.get(self._shown) or self.state.root
+
+    def show_task(self, task: str) -> None:
+        self._shown = task
+        self.keep_view(SHOWN_TASK, "" if task == ROOT_TASK else task)
+        self.main.sync([])
+
+    async def request(self, request: Request[_T]) -> _T:
+        return await self.client.request(request)
+
+    def post(self, request: Request[Any]) -> None:
+        if not self.link.lost:
+            self.run_guarded(self.request(request))
+
+    def keep_view(self, key: str, value: str) -> None:
+        if self.state.view.get(key, "") != value:
+            self.state.view[key] = value
+            self.client.post(KeepView(key, value))
+            if not value:
+                del self.state.view[key]
+
+    def set_draft(self, text: str) -> None:
+        self.main.prompt.set_draft(Draft(text))
+        self.main.go_to_prompt()
+
+    def run_guarded(self, work: Awaitable[object]) -> None:
+        """Runs beside the screen. A `UserError` is shown, and ends only that work."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except UserError as error:
+                self.tell(str(error), "error")
+
+        self.run_worker(guarded())
+
+    def submit(self, draft: Draft) -> None:
+        """Runs a command of the table, or sends a message. One that is refused comes back."""
+        if called := find_command(draft.text):
+            self.run_guarded(self._run_command(*called))
+        else:
+            self.link.unanswered.append(draft.text)
+            self.run_guarded(self._say(draft))
+            self.main.message_sent()
+
+    def session_opened(self, same: bool) -> None:
+        self._shown = self.state.view.get(SHOWN_TASK, ROOT_TASK)
+        if not same:
+            self.main.prompt.restore_draft()
+        self.main.prompt.keep_draft()
+
+    def sync(self, events: Sequence[Event], afresh: bool = False) -> None:
+        if not afresh and all(isinstance(event, Delta | TerminalFrame) for event in events):
+            self.main.sync_streams(events)
+            return
+        self._follow_subtasks(events)
+        self.asks.consider()
+        self.set_terminal_title(window_title(self.state))
+        if afresh:
+            self.main.sync([])
+        self.main.sync(events)
+        for screen in self.screen_stack[1:]:
+            if sync := getattr(screen, "sync", None):
+                sync(events)
+
+    async def end_session(self, demo: bool = False) -> None:
+        self.main.prompt.keep_draft()
+        self.link.leaving = True
+        with contextlib.suppress(UserError, TimeoutError):
+            await asyncio.wait_for(self.request(EndSession()), PARTING_SECONDS)
+        self.exit(Outcome(0, self.how_to_resume(), demo))
+
+    def how_to_resume(self) -> str:
+        return f"To go on: bob-tui --resume {self.state.id}" * bool(self.state.root.title)
+
+    async def _run_command(self, command: SlashCommand, argument: str) -> None:
+        if command.needs_engine:
+            await self.link.ready()
+        await command.load()(self, argument)
+
+    async def _say(self, draft: Draft) -> None:
+        try:
+            await self.request(Say(draft.text, self.shown_task.id))
+        except UserError:
+            self.main.prompt.give_back(draft)
+            raise
+        finally:
+            self.link.unanswered.remove(draft.text)
+
+    def _follow_subtasks(self, events: Sequence[Event]) -> None:
+        """The view goes into a subtask and out again, unless that would misdirect a draft."""
+        for event in events:
+            shown = self.shown_task
+            if self.main.prompt.text or not isinstance(event, TaskStarted | TaskEnded):
+                continue
+            if isinstance(event, TaskStarted):
+                if event.kind == "subtask" and event.parent == shown.id:
+                    self.show_task(event.task)
+            elif event.task == shown.id and shown.kind == "subtask":
+                self.show_task(shown.parent)

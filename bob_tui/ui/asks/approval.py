@@ -1,0 +1,222 @@
+"""The approval dialog. Only `y` approves, whatever was typed or edited before it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+
+from bob_tui.protocol.asks import Approval, Asked
+from bob_tui.protocol.proposals import Accept, Edits, Reject, Rule
+from bob_tui.protocol.text import one_line
+from bob_tui.ui.asks.describing import describe, editable_text, reasons_of, title_of
+from bob_tui.ui.asks.dialog import AskDialog
+from bob_tui.ui.dialog import gap
+from bob_tui.ui.editor import edit_text_outside
+from bob_tui.ui.keys import APPROVAL
+from bob_tui.ui.rows import Scrolling, wrap
+from bob_tui.ui.text.box import TextBox, typed_text
+from bob_tui.ui.theme import Palette
+
+if TYPE_CHECKING:
+    from bob_tui.ui.app import BobApp
+
+Step = Literal["deciding", "note", "command", "rules"]
+_RULE_WORDS = {"execute": "run", "edit": "edit", "read": "read", "mcp": "call"}
+
+
+class ApprovalDialog(AskDialog[Accept | Reject | Literal["edit", "review"]]):
+    BINDINGS = APPROVAL.bindings()
+
+    def __init__(self, app: BobApp, asked: Asked, approval: Approval) -> None:
+        super().__init__(app, asked, title_of(approval.proposal))
+        self._approval = approval
+        self._original = editable_text(approval.proposal)
+        self._step: Step = "deciding"
+        self._edited: str | None = None
+        self._rules: tuple[Rule, ...] = ()
+        self._for_project = False
+        self._details = _Drawn(self._draw_details)
+        self._diff = _diff_view(approval)
+        self._remarks = _Drawn(self._draw_remarks)
+        self._box = TextBox(multiline=True, classes="shrink")
+        self._rule_boxes = [
+            TextBox(offer.pattern, lead=f"{_RULE_WORDS[offer.group]:4} › ", placeholder="no rule")
+            for offer in approval.offers
+        ]
+        self._show_step()
+
+    def body(self) -> ComposeResult:
+        yield self._details
+        if self._diff is not None:
+            yield self._diff
+        yield gap()
+        yield self._remarks
+        yield self._box
+        yield from self._rule_boxes
+
+    def unsent_words(self) -> str:
+        return self._box.text if self._step == "note" else ""
+
+    def take_input(self, event: events.Key | events.Paste) -> bool:
+        """Text that is none of the dialog's keys starts a note, and becomes its beginning."""
+        if super().take_input(event):
+            return True
+        if self._step == "deciding" and typed_text(event).strip() and not self.is_bound(event):
+            self.action_reject()
+        return False
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        deciding, edits = self._step == "deciding", isinstance(self._approval.proposal, Edits)
+        return {
+            "approve": deciding,
+            "reject": deciding,
+            "edit": deciding and (edits or self._original is not None),
+            "review": deciding and edits,
+            "always": deciding and bool(self._rule_boxes),
+            "confirm": not deciding,
+            "scope": self._step == "rules",
+            "edit_outside": self._step in ("note", "command"),
+        }.get(action, True)
+
+    def hint_for(self, action: str) -> str | None:
+        if action == "approve" and self._rules:
+            return "approve and remember"
+        if action == "confirm" and self._step == "note":
+            return "reject"
+        if action == "scope":
+            return "this session" if self._for_project else "this project"
+        changed = self._step != "deciding" or self._rules or self._edited is not None
+        return "back" if action == "leave" and changed else None
+
+    def action_approve(self) -> None:
+        self.close(Accept(command=self._edited, rules=self._rules))
+
+    def action_reject(self) -> None:
+        self._box.placeholder = "What should it do instead? (optional)"
+        self._go("note", "")
+
+    def action_edit(self) -> None:
+        if self._original is None:
+            self.close("edit")
+        else:
+            self._box.placeholder = ""
+            self._go("command", self._original if self._edited is None else self._edited)
+
+    def action_review(self) -> None:
+        self.close("review")
+
+    def action_always(self) -> None:
+        self._go("rules")
+
+    def action_scope(self) -> None:
+        self._for_project = not self._for_project
+        self._go("rules")
+
+    def action_confirm(self) -> None:
+        if self._step != "rules" and self._box.continue_line():
+            return
+        text = self._box.text
+        if self._step == "note":
+            self.close(Reject(text.strip()))
+            return
+        if self._step == "command":
+            self._edited = text if text.strip() and text != self._original else None
+        else:
+            scope = "project" if self._for_project else "session"
+            self._rules = tuple(
+                msgspec.structs.replace(offer, pattern=box.text.strip(), scope=scope)
+                for offer, box in zip(self._approval.offers, self._rule_boxes, strict=True)
+                if box.text.strip()
+            )
+        self._go("deciding")
+        # Whoever was typing a sentence that began with a or e may go on with a y.
+        self.arm()
+
+    def action_leave(self) -> None:
+        if self._step != "deciding":
+            self._go("deciding")
+        elif self._rules or self._edited is not None:
+            self._rules, self._edited = (), None
+            self._go("deciding")
+        else:
+            self.close(None)
+
+    def action_edit_outside(self) -> None:
+        name = "note.md" if self._step == "note" else "command.sh"
+        if (text := edit_text_outside(self.app, self._box.text, name)) is not None:
+            self._box.set_text(text)
+
+    def action_down(self) -> None:
+        self._move(1)
+
+    def action_up(self) -> None:
+        self._move(-1)
+
+    def _move(self, step: int) -> None:
+        boxes = self._rule_boxes
+        if self.focused in boxes:
+            self.set_focus(boxes[(boxes.index(self.focused) + step) % len(boxes)])
+        else:
+            for page in self.query(Scrolling).results():
+                page.scroll_to_row(page.top + step)
+
+    def _go(self, step: Step, text: str | None = None) -> None:
+        stays, self._step = step == self._step, step
+        if text is not None:
+            self._box.set_text(text)
+        self._show_step()
+        if not stays:
+            first = self._rule_boxes[0] if step == "rules" else self._box
+            self.set_focus(None if step == "deciding" else first)
+        self._details.redraw()
+        self._remarks.redraw()
+        self.refresh_bindings()
+
+    def _show_step(self) -> None:
+        self._details.display = self._step != "command"
+        self._box.display = self._step in ("note", "command")
+        for box in self._rule_boxes:
+            box.display = self._step == "rules"
+
+    def _draw_details(self, width: int, colors: Palette) -> Sequence[Text]:
+        return describe(self._approval, self._edited, width, colors)
+
+    def _draw_remarks(self, width: int, colors: Palette) -> Sequence[Text]:
+        scope = "this project" if self._for_project else "this session"
+        if self._step == "rules":
+            return wrap(
+                Text.assemble("Allow without asking, for ", (scope, colors["accent"])), width
+            )
+        if self._step != "deciding":
+            words = "Reject" if self._step == "note" else "Edit, then approve"
+            return [Text(words, colors["muted"])]
+        rows = reasons_of(self._approval, width, colors) if self._edited is None else []
+        notes = ["You have edited this."] * (self._edited is not None) + [
+            f"For {scope}: {_RULE_WORDS[rule.group]} {one_line(rule.pattern)}"
+            for rule in self._rules
+        ]
+        return rows + [row for note in notes for row in wrap(Text(note, colors["accent"]), width)]
+
+
+def _diff_view(approval: Approval) -> Scrolling | None:
+    if not isinstance(approval.proposal, Edits):
+        return None
+    from bob_tui.ui.review.view import DiffView
+
+    view = DiffView(classes="shrink")
+    view.show_changes(approval.proposal.changes)
+    return view
+
+
+class _Drawn(Scrolling):
+    def __init__(self, draw: Callable[[int, Palette], Sequence[Text]]) -> None:
+        super().__init__(classes="shrink")
+        self._draw = draw
+
+    def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        return self._draw(width, colors)

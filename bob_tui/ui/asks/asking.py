@@ -1,0 +1,53 @@
+"""Shows one ask in the dialog that suits it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from bob_tui.protocol.asks import Answer, Approval, Asked, Declined, Form, Question
+from bob_tui.protocol.base import Event
+from bob_tui.ui.asks.approval import ApprovalDialog
+from bob_tui.ui.asks.question import QuestionDialog
+from bob_tui.ui.form import FormDialog
+
+if TYPE_CHECKING:
+    from bob_tui.ui.app import BobApp
+
+
+async def put_to_user(app: BobApp, asked: Asked) -> Answer | None:
+    """None if the user put it aside, or the engine withdrew it."""
+    match asked.ask:
+        case Approval():
+            return await _approve(app, asked, asked.ask)
+        case Question():
+            return await app.show(QuestionDialog(app, asked, asked.ask))
+        case Form():
+            return await app.show(_AskedForm(app, asked, asked.ask))
+    from bob_tui.ui.review.uses import review_findings
+
+    return await review_findings(app, asked)
+
+
+async def _approve(app: BobApp, asked: Asked, approval: Approval) -> Answer | None:
+    """Leaving the review comes back to the dialog."""
+    while asked.id in app.state.asks:
+        choice = await app.show(ApprovalDialog(app, asked, approval))
+        if not isinstance(choice, str):
+            return choice
+        from bob_tui.ui.review.uses import review_proposal
+
+        if decision := await review_proposal(app, asked, edit_first=choice == "edit"):
+            return decision
+    return None
+
+
+class _AskedForm(FormDialog):
+    def __init__(self, app: BobApp, asked: Asked, form: Form) -> None:
+        super().__init__(form, guarded=True)
+        self._bob, self._asked = app, asked
+        self.heading.set_note(asked.asker)
+
+    def sync(self, events: Sequence[Event]) -> None:
+        if self._asked.id not in self._bob.state.asks:
+            self.close(Declined())

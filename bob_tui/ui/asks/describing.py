@@ -1,0 +1,115 @@
+"""An approval in words: what would happen, with which arguments, and why the gate asks."""
+
+import json
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from bob_tui.protocol.asks import Approval
+from bob_tui.protocol.conversation import ToolCall
+from bob_tui.protocol.proposals import (
+    Command,
+    Edits,
+    JobInput,
+    ModeChange,
+    OutsideCall,
+    Proposal,
+    Reads,
+    Reason,
+)
+from bob_tui.protocol.text import counted, one_line, visible
+from bob_tui.ui.rows import wrap
+from bob_tui.ui.theme import Palette
+
+SHORT_VALUE = 60
+# The dialog shows these as the command or as the diff.
+_SHOWN_ANYWAY: dict[type, tuple[str, ...]] = {
+    Command: ("command",),
+    JobInput: ("input",),
+    Edits: ("content", "diff"),
+}
+
+
+def title_of(proposal: Proposal) -> str:
+    match proposal:
+        case Command():
+            return "Run this in the background?" if proposal.background else "Run this command?"
+        case JobInput():
+            return f"Type this into job {proposal.job_id}?"
+        case Edits(changes=(change,)):
+            verb = (
+                "Create" if change.before is None else "Delete" if change.after is None else "Edit"
+            )
+            return f"{verb} {change.path}?"
+        case Edits():
+            return f"Edit {counted(len(proposal.changes), 'file')}?"
+        case Reads():
+            paths = proposal.paths
+            return f"Read {paths[0] if len(paths) == 1 else counted(len(paths), 'path')}?"
+        case OutsideCall():
+            return f"Call {proposal.tool} on {proposal.server}?"
+        case ModeChange():
+            return f"Go on in {proposal.target} mode?"
+    return "Allow this?"
+
+
+def editable_text(proposal: Proposal) -> str | None:
+    if isinstance(proposal, JobInput):
+        return proposal.text
+    return proposal.command if isinstance(proposal, Command) else None
+
+
+def describe(approval: Approval, edited: str | None, width: int, colors: Palette) -> list[Text]:
+    """`edited` is the user's version of the command, to which the reasons' spans do not apply."""
+    proposal, rows = approval.proposal, []
+    if (text := editable_text(proposal)) is not None:
+        reasons = approval.reasons if edited is None else ()
+        command = _marked(text if edited is None else edited, reasons, colors)
+        lead = Text("$ " if isinstance(proposal, Command) else "⌨ ", colors["accent"])
+        rows += [*wrap(command, width, lead), Text()]
+    facts = {}
+    if isinstance(proposal, Command) and proposal.cwd != ".":
+        facts["cwd"] = proposal.cwd
+    elif isinstance(proposal, JobInput):
+        facts["job"] = proposal.job_command
+    elif isinstance(proposal, Reads) and len(proposal.paths) > 1:
+        facts["paths"] = "\n".join(proposal.paths)
+    for call in approval.calls:
+        rows += _call(call, _SHOWN_ANYWAY.get(type(proposal), ()), facts, width, colors)
+    return rows
+
+
+def reasons_of(approval: Approval, width: int, colors: Palette) -> list[Text]:
+    return [
+        row
+        for text in dict.fromkeys(reason.text for reason in approval.reasons)
+        for row in wrap(Text(visible(text), colors["warning"]), width)
+    ]
+
+
+def _marked(command: str, reasons: Sequence[Reason], colors: Palette) -> Text:
+    """Underlines the parts that made the gate ask, unless that is simply all of it."""
+    spans = [r.span for r in reasons if r.span and command[slice(*r.span)] != command.strip()]
+    text = Text(visible(command), colors["user"])
+    for span in spans:
+        start, end = (len(visible(command[:offset])) for offset in span)
+        text.stylize(colors["warning"], start, end)
+        text.stylize("underline", start, end)
+    return text
+
+
+def _call(
+    call: ToolCall, omitted: Sequence[str], facts: dict[str, str], width: int, colors: Palette
+) -> list[Text]:
+    """Short arguments follow the tool's name, and each long one has rows of its own."""
+    head, rows = Text.assemble((one_line(call.name), colors["muted"])), []
+    for name, given in (call.arguments | facts).items():
+        if name in omitted:
+            continue
+        value = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
+        label = Text(f"  {one_line(name)} ", colors["faint"])
+        if len(value) <= SHORT_VALUE and "\n" not in value:
+            head.append_text(label).append(one_line(value) or '""')
+        else:
+            rows += [*wrap(label, width), *wrap(Text(visible(value)), width, Text("    "))]
+    return [*wrap(head, width), *rows]

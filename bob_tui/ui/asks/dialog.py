@@ -1,0 +1,39 @@
+"""What the approval and the question dialog share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from bob_tui.protocol.asks import Asked
+from bob_tui.protocol.base import Event
+from bob_tui.ui.dialog import Dialog
+from bob_tui.ui.prompt.pastes import Draft
+
+if TYPE_CHECKING:
+    from bob_tui.ui.app import BobApp
+
+_Result = TypeVar("_Result")
+
+
+class AskDialog(Dialog[_Result | None]):
+    """Names who asks, and closes with None if the ask is withdrawn."""
+
+    def __init__(self, app: BobApp, asked: Asked, title: str) -> None:
+        super().__init__(title, role="warning", guarded=True)
+        self.bob, self.asked = app, asked
+        self._name_asker()
+
+    def unsent_words(self) -> str:
+        raise NotImplementedError
+
+    def sync(self, events: Sequence[Event]) -> None:
+        if self.asked.id in self.bob.state.asks:
+            self._name_asker()
+        elif not self.closed:
+            self.bob.main.prompt.give_back(Draft(self.unsent_words()))
+            self.close(None)
+
+    def _name_asker(self) -> None:
+        others = len(self.bob.asks.waiting()) - 1
+        self.heading.set_note(f"{others} more waiting · " * (others > 0) + self.asked.asker)

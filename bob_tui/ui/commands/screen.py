@@ -1,0 +1,63 @@
+"""Help and colours."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from typing import TYPE_CHECKING
+
+from bob_tui.protocol.base import UserError
+from bob_tui.settings.file import SettingsError
+from bob_tui.ui.help import HelpDialog, key_sections
+from bob_tui.ui.keymap import all_keymaps
+from bob_tui.ui.picker import Choice, Picker
+from bob_tui.ui.slash import command_entries
+from bob_tui.ui.theme import Palette
+from bob_tui.ui.theme_files import load_theme, theme_paths
+
+if TYPE_CHECKING:
+    from bob_tui.ui.app import BobApp
+
+
+async def show_help(app: BobApp, argument: str) -> None:
+    keys = list(key_sections(all_keymaps(), app.preferences.keys).items())
+    commands = [(f"/{e.name} {e.hint}".rstrip(), e.description) for e in command_entries(app.state)]
+    await app.show(HelpDialog("Help", dict([*keys[:2], ("Commands", commands), *keys[2:]])))
+
+
+async def theme(app: BobApp, argument: str) -> None:
+    if "NO_COLOR" in os.environ:
+        raise UserError("NO_COLOR is set, so there are no colours to choose.")
+    before = app.palette
+    chosen = load_theme(argument) if argument else await _choose(app)
+    app.set_palette(chosen or before)
+    if chosen:
+        await asyncio.to_thread(_save, chosen.name)
+
+
+async def _choose(app: BobApp) -> Palette | None:
+    """Each theme shows as the cursor comes to it. A broken one says what is wrong."""
+    loaded: dict[str, Palette] = {}
+    choices = []
+    for name in theme_paths():
+        try:
+            loaded[name] = load_theme(name)
+            choices.append(Choice(name, name, loaded[name].description))
+        except SettingsError as error:
+            choices.append(Choice(name, name, str(error).partition(": ")[2], "broken"))
+
+    def preview(name: str) -> None:
+        if name in loaded and name != app.palette.name:
+            app.set_palette(loaded[name])
+
+    before = app.palette
+    picked = await app.show(Picker("Theme", choices, initial=before.name, on_highlight=preview))
+    if picked and picked.value not in loaded:
+        app.set_palette(before)
+    return load_theme(picked.value) if picked else None
+
+
+def _save(name: str) -> None:
+    from bob_tui.settings.loading import save_user_settings
+
+    save_user_settings(theme=name)

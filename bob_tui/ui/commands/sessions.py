@@ -1,0 +1,136 @@
+"""Starting, finding, saving and leaving sessions."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bob_tui.client.sessions import delete_session, stop_session
+from bob_tui.protocol.asks import Filled, Form
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.session import Detach
+from bob_tui.store.export import export_markdown
+from bob_tui.store.sessions import SessionInfo, list_sessions, load_state
+from bob_tui.ui import clipboard
+from bob_tui.ui.figures import age, short_path
+from bob_tui.ui.form import FormDialog
+from bob_tui.ui.outcome import Outcome
+from bob_tui.ui.picker import Choice, Picker
+
+if TYPE_CHECKING:
+    from bob_tui.ui.app import BobApp
+
+STOP, DELETE, EXPORT = "ctrl+x", "ctrl+d", "ctrl+o"
+
+
+async def new(app: BobApp, argument: str) -> None:
+    await _switch(app, "")
+
+
+async def resume(app: BobApp, argument: str) -> None:
+    if argument or app.link.lost:
+        await _switch(app, argument or app.state.id)
+        return
+    last = ""
+    while True:
+        actions = {STOP: "stop", DELETE: "delete", EXPORT: "export"}
+        picker = Picker("Sessions", [], actions, "Looking…", choose="open")
+        app.run_guarded(_fill(app, picker, last))
+        if not (picked := await app.show(picker)):
+            return
+        info: SessionInfo = picked.value
+        if not picked.action:
+            await _switch(app, info.id)
+            return
+        last = info.id
+        try:
+            await _act(app, info, picked.action)
+        except UserError as error:
+            app.tell(str(error), "error")
+
+
+async def copy(app: BobApp, argument: str) -> None:
+    if argument not in ("", "all"):
+        raise UserError("/copy copies the last answer, and /copy all the whole session.")
+    text = await _markdown(app.state.id) if argument else app.shown_task.last_answer
+    clipboard.copy(app, text)
+
+
+async def export(app: BobApp, argument: str) -> None:
+    await _export(app, app.state.id, argument)
+
+
+async def detach(app: BobApp, argument: str) -> None:
+    await app.request(Detach())
+    app.exit(Outcome(0, f"The session goes on. To come back: bob-tui attach {app.state.id}"))
+
+
+async def leave(app: BobApp, argument: str) -> None:
+    await app.end_session()
+
+
+async def _switch(app: BobApp, session: str) -> None:
+    if session == app.state.id and not app.link.lost:
+        return
+    working = app.state.root.working
+    await app.link.switch(session)
+    if working:
+        app.tell("The other session goes on working; /resume leads back to it.")
+
+
+async def _fill(app: BobApp, picker: Picker, last: str) -> None:
+    sessions = await asyncio.to_thread(list_sessions, Path(app.state.workspace))
+    now, current = time.time(), app.state.id
+    choices = [
+        Choice(
+            info, info.title, note=f"{_standing(info, current)}{age(now - info.updated)}  {info.id}"
+        )
+        for info in sessions
+        if info.id != current or app.state.root.title
+    ]
+    others = [info for info in sessions if info.id != current]
+    wanted = next((info for info in sessions if info.id == last), others[0] if others else None)
+    picker.set_choices(choices, initial=wanted, empty="No earlier session in this folder")
+
+
+def _standing(info: SessionInfo, current: str) -> str:
+    return "this one · " if info.id == current else "running · " if info.running else ""
+
+
+async def _act(app: BobApp, info: SessionInfo, action: str) -> None:
+    if action == EXPORT:
+        await _export(app, info.id, "")
+    elif info.id == app.state.id:
+        raise UserError("That is this session. Leave it first, with /new or /quit.")
+    elif action == STOP:
+        stopped = await asyncio.to_thread(stop_session, info.id)
+        app.tell("Stopped. It can be resumed." if stopped else "That session is not running.")
+    else:
+        message = "Its conversation and checkpoints go for good. Files in the workspace stay."
+        form = Form(f"Delete “{info.title}”?", message, submit="delete")
+        if isinstance(await app.show(FormDialog(form)), Filled):
+            await asyncio.to_thread(delete_session, info.id)
+
+
+async def _markdown(session: str) -> str:
+    """From the journal, in which keys are blanked out."""
+    return await asyncio.to_thread(lambda: export_markdown(load_state(session)))
+
+
+async def _export(app: BobApp, session: str, name: str) -> None:
+    path = Path(app.state.workspace, os.path.expanduser(name))
+    if path.is_dir():
+        path /= f"bob-tui-{session}.md"
+    if path.exists():
+        form = Form(f"Replace {short_path(str(path))}?", "The file exists.", submit="replace")
+        if not isinstance(await app.show(FormDialog(form)), Filled):
+            return
+    text = await _markdown(session)
+    try:
+        await asyncio.to_thread(path.write_text, text, encoding="utf-8")
+    except OSError as error:
+        raise UserError(f"{short_path(str(path))} cannot be written: {error.strerror}.") from error
+    app.tell(f"Saved {short_path(str(path))}")

@@ -1,0 +1,63 @@
+"""Modes, plans and moving about the task tree."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.session import Catalog
+from bob_tui.protocol.tasks import HandOverPlan, SendBack, SetMode
+from bob_tui.ui.panes.tasks import send_back
+from bob_tui.ui.picker import Choice, Picker
+
+if TYPE_CHECKING:
+    from bob_tui.ui.app import BobApp
+
+
+async def mode(app: BobApp, argument: str) -> None:
+    task = app.shown_task
+    if not argument:
+        choices = [
+            Choice(entry.name, entry.name, entry.description, "now" * (entry.name == task.mode))
+            for entry in app.state.status(Catalog).modes
+        ]
+        if not (picked := await app.show(Picker("Mode", choices, initial=task.mode))):
+            return
+        argument = picked.value
+    await app.request(SetMode(argument, task.id))
+
+
+async def plan(app: BobApp, argument: str) -> None:
+    if argument:
+        raise UserError("/plan hands over a finished plan. To make one, use /mode plan first.")
+    app.asks.expected = True
+    try:
+        await app.request(HandOverPlan(app.shown_task.id))
+    finally:
+        app.asks.expected = False
+
+
+async def tasks(app: BobApp, argument: str) -> None:
+    state = app.state
+    choices = [
+        Choice(
+            task.id,
+            "  " * (len(state.lineage(task.id)) - 1) + (task.title or "New session"),
+            note=f"{task.persona or task.mode} · {state.standing(task)}",
+        )
+        for task in state.walk()
+    ]
+    if picked := await app.show(Picker("Tasks", choices, initial=app.shown_task.id, choose="show")):
+        app.show_task(picked.value)
+
+
+async def back(app: BobApp, argument: str) -> None:
+    task = app.shown_task
+    if task.kind == "root":
+        raise UserError("This is the main task, which has no parent to go back to.")
+    if task.kind == "subagent" or task.ended:
+        app.show_task(task.parent)
+    elif argument:
+        await app.request(SendBack(task.id, argument))
+    else:
+        await send_back(app, task)

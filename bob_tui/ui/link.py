@@ -1,0 +1,133 @@
+"""The app's side of a session: takes in its events, and notices when it opens, ends or is lost."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from bob_tui.protocol.asks import Filled, Form
+from bob_tui.protocol.base import Event, UserError
+from bob_tui.protocol.session import Catalog, CaughtUp, Closed, Configured, Opened
+from bob_tui.protocol.text import counted
+from bob_tui.ui.alerts import announce
+from bob_tui.ui.outcome import Outcome
+from bob_tui.ui.prompt.pastes import Draft
+
+if TYPE_CHECKING:
+    from bob_tui.ui.app import BobApp
+
+FAILED, WRONG_USAGE = 1, 2
+
+
+class SessionLink:
+    """`unanswered` holds the messages that the engine has not yet taken."""
+
+    def __init__(self, app: BobApp, first_message: str) -> None:
+        self._app, self._first_message = app, first_message
+        self.lost = False
+        self.leaving = False
+        self.unanswered: list[str] = []
+        self._ready = asyncio.Event()
+        self._drawn_session = ""
+        self._skipped = 0
+        self._project_settings = False
+
+    @property
+    def caught_up(self) -> bool:
+        return self._ready.is_set()
+
+    async def ready(self) -> None:
+        await self._ready.wait()
+
+    async def run(self) -> None:
+        app = self._app
+        try:
+            await app.client.connect()
+            await app.main.load_panes()
+            await app.client.opened()
+        except UserError as error:
+            app.exit(Outcome(WRONG_USAGE, str(error)))
+            return
+        app.run_guarded(self._begin())
+        while True:
+            async for batch in app.client.events():
+                self._take(batch)
+
+    async def switch(self, resume: str = "") -> None:
+        self._app.main.prompt.keep_draft()
+        await self._app.client.switch(resume)
+
+    def _take(self, batch: Sequence[Event]) -> None:
+        """The past is folded but not drawn until all of it is here, and rings no bell."""
+        app, first_news, arrived = self._app, 0, False
+        for index, event in enumerate(batch):
+            app.state.apply(event)
+            if isinstance(event, Opened):
+                self._ready.clear()
+                self.lost = False
+            elif isinstance(event, CaughtUp):
+                self._ready.set()
+                first_news, arrived = index + 1, True
+            elif isinstance(event, Closed):
+                self._closed(event)
+        if not self.caught_up:
+            return
+        news = batch[first_news:]
+        if arrived:
+            app.session_opened(same=app.state.id == self._drawn_session)
+            self._drawn_session = app.state.id
+        app.sync(news, afresh=arrived)
+        announce(app, [*app.state.asks.values(), *news] if arrived else news)
+        self._note_statuses()
+
+    def _note_statuses(self) -> None:
+        app = self._app
+        skipped = len(app.state.status(Catalog).skipped)
+        if skipped > self._skipped:
+            app.tell(f"Skipped {counted(skipped, 'file')}; /skills says why", "warning")
+        self._skipped = skipped
+        trusted = app.state.status(Configured).project_settings
+        if trusted != self._project_settings:
+            self._project_settings = trusted
+            app.load_preferences(app.state.workspace if trusted else "")
+
+    async def _begin(self) -> None:
+        app = self._app
+        await self.ready()
+        standing = "ready"
+        if not app.state.status(Configured).model:
+            from bob_tui.ui.models.setup import first_run
+
+            standing = await first_run(app)
+        if standing == "demo":
+            await app.end_session(demo=True)
+        elif standing == "later":
+            app.main.prompt.give_back(Draft(self._first_message))
+        elif message := self._first_message:
+            app.submit(Draft(message))
+
+    def _closed(self, closed: Closed) -> None:
+        app = self._app
+        if self.leaving:
+            return
+        if closed.reason == "lost" and app.state.id:
+            self.lost = True
+            self._ready.set()
+            app.state.asks.clear()
+            for task in app.state.tasks.values():
+                task.rest()
+            app.run_guarded(self._offer_to_resume(closed.message))
+        elif closed.reason == "taken_over":
+            app.exit(Outcome(0, closed.message or "The session was attached somewhere else."))
+        else:
+            status = FAILED if closed.reason == "lost" else 0
+            app.exit(Outcome(status, closed.message or app.how_to_resume()))
+
+    async def _offer_to_resume(self, cause: str) -> None:
+        from bob_tui.ui.form import FormDialog
+
+        message = f"{cause}\n\nThe conversation is saved, up to its last step."
+        form = Form("The engine has stopped", message, submit="resume")
+        if isinstance(await self._app.show(FormDialog(form, guarded=True)), Filled):
+            await self.switch(self._app.state.id)

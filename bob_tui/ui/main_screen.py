@@ -1,0 +1,276 @@
+"""The workbench's screen: composes its parts and gives the main keys their meaning."""
+
+from __future__ import annotations
+
+import asyncio
+import importlib
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.layout import Layout
+from textual.screen import Screen
+
+from bob_tui.protocol.base import Event
+from bob_tui.protocol.conversation import Stop
+from bob_tui.protocol.session import Catalog
+from bob_tui.protocol.tasks import SetMode
+from bob_tui.protocol.terminal import TerminalFrame
+from bob_tui.ui.activity import ActivityLine
+from bob_tui.ui.alerts import ring
+from bob_tui.ui.hangul import latin
+from bob_tui.ui.hints import Hints
+from bob_tui.ui.keys import MAIN
+from bob_tui.ui.panes.area import PaneArea
+from bob_tui.ui.panes.arrangement import CONVERSATION, DIFF, TERMINAL
+from bob_tui.ui.prompt.box import PromptBox
+from bob_tui.ui.prompt.pastes import Draft
+from bob_tui.ui.prompt.waiting import WaitingMessages
+from bob_tui.ui.rows import Rows
+from bob_tui.ui.stack import Stack
+from bob_tui.ui.status import StatusLine
+from bob_tui.ui.text.box import TextBox, typed_text
+from bob_tui.ui.theme import Palette
+
+if TYPE_CHECKING:
+    from bob_tui.ui.app import BobApp
+    from bob_tui.ui.conversation.pane import ConversationPane
+    from bob_tui.ui.terminal.pane import TerminalPane
+
+REPEATED_ESCAPE_SECONDS = 0.6
+SECOND_PRESS_SECONDS = 2.0
+_NEEDS_PANES = ("terminal", "expand", "page_up", "page_down", "next_pane")
+
+
+class MainScreen(Screen[None], inherit_bindings=False):
+    AUTO_FOCUS = ""
+    BINDINGS = MAIN.bindings()
+    _stack = Stack()
+
+    def __init__(self, app: BobApp) -> None:
+        super().__init__(id="_default")
+        self._bob = app
+        self.status = StatusLine(app, app.client.launch.workspace)
+        self.area = PaneArea(self.go_to_prompt)
+        self.waiting = WaitingMessages(app)
+        self.activity = ActivityLine(app)
+        self.prompt = PromptBox(app)
+        self.command_wants_input = False
+        self._hinted: object = None
+        self._escape_counts_from = 0.0
+        self._quit_until = 0.0
+        self._modes_asked: list[str] = []
+
+    @property
+    def layout(self) -> Layout:
+        return self._stack
+
+    @property
+    def conversation(self) -> ConversationPane:
+        return cast("ConversationPane", self.area.panes[CONVERSATION])
+
+    @property
+    def terminal(self) -> TerminalPane:
+        return cast("TerminalPane", self.area.panes[TERMINAL])
+
+    def compose(self) -> ComposeResult:
+        yield from (self.status, self.area, self.waiting, self.prompt.completions)
+        yield from (self.activity, self.prompt, _Line(classes="gap"), Hints())
+
+    def on_mount(self) -> None:
+        self.go_to_prompt()
+        self.watch(self, "focused", self._bob.asks.consider, init=False)
+
+    async def load_panes(self) -> None:
+        """Comes after the first frame, and imports in a thread so that typing goes on."""
+        painted = asyncio.Event()
+        self.call_after_refresh(painted.set)
+        await painted.wait()
+        made = await asyncio.to_thread(importlib.import_module, "bob_tui.ui.panes.making")
+        await self.area.take(made.make_panes(self._bob))
+        self.conversation.set_welcome(made.welcome(self._bob))
+        self.refresh_bindings()
+
+    def sync(self, events: Sequence[Event]) -> None:
+        self.area.sync(events)
+        self._note_terminal()
+        self.status.redraw()
+        self.waiting.update()
+        self.activity.update()
+        self.prompt.update_placeholder()
+        if not events or any(isinstance(event, Catalog) for event in events):
+            self.prompt.completions.update()
+        task, asks = self._bob.shown_task, self._bob.state.asks
+        self._hint((task.id, task.working, bool(asks), self.area.present, self._can_background))
+
+    def sync_streams(self, events: Sequence[Event]) -> None:
+        """For text and terminal frames, which come hundreds of times a second."""
+        self.conversation.sync(events)
+        if any(isinstance(event, TerminalFrame) for event in events):
+            self.terminal.sync(events)
+        self.activity.update_for_stream()
+
+    def message_sent(self) -> None:
+        self.waiting.update()
+        self.activity.update()
+        if self.area.panes:
+            self.conversation.follow()
+
+    def go_to_prompt(self) -> None:
+        self.set_focus(self.prompt, scroll_visible=False)
+
+    def take_input(self, event: events.Key | events.Paste) -> bool:
+        """Text that the focused pane has no use for goes to the prompt."""
+        if isinstance(self.focused, TextBox) or self.area.in_terminal or not typed_text(event):
+            return False
+        if isinstance(event, events.Paste) or not (
+            event.key == "question_mark" or latin(event.key) in self.active_bindings
+        ):
+            self.go_to_prompt()
+        return False
+
+    def on_screen_resume(self) -> None:
+        self._bob.asks.consider()
+        self.activity.update()
+
+    def ignore_repeated_escape(self) -> None:
+        """The Esc that closed a dialog may repeat, and must not stop the turn."""
+        self._escape_counts_from = time.monotonic() + REPEATED_ESCAPE_SECONDS
+
+    def on_terminal_pane_left(self) -> None:
+        self.go_to_prompt()
+
+    def on_terminal_pane_entered(self) -> None:
+        self.on_terminal_pane_changed()
+
+    def on_terminal_pane_changed(self) -> None:
+        self._note_terminal()
+        self.area.rearrange()
+        self.activity.update()
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if self.area.in_terminal or (action in _NEEDS_PANES and not self.area.panes):
+            return False
+        return action != "background" or self._can_background
+
+    def hint_for(self, action: str) -> str | None:
+        app, task = self._bob, self._bob.shown_task
+        if action == "stop":
+            return "back" if self._escape_goes_back else "stop" if task.working else ""
+        if action == "review":
+            return "open" if app.state.asks else "review" if DIFF in self.area.present else ""
+        if self.area.entered and action in ("terminal", "next_mode"):
+            return ""
+        return "next pane" if action == "next_pane" and self.area.entered else None
+
+    def action_stop(self) -> None:
+        task = self._bob.shown_task
+        if time.monotonic() < self._escape_counts_from:
+            self.ignore_repeated_escape()
+        elif not self._escape_goes_back:
+            self._bob.post(Stop(task.id))
+        else:
+            if self.area.entered:
+                self.go_to_prompt()
+            else:
+                self._bob.show_task(task.parent)
+            self.ignore_repeated_escape()
+
+    def action_interrupt(self) -> None:
+        app = self._bob
+        if self.prompt.text:
+            self.prompt.set_text("")
+        elif app.state.root.working or app.shown_task.working:
+            app.post(Stop(app.shown_task.id if app.shown_task.working else app.state.root.id))
+        elif time.monotonic() < self._quit_until:
+            app.run_guarded(app.end_session())
+        else:
+            self._quit_until = time.monotonic() + SECOND_PRESS_SECONDS
+            key = app.key_for("main.interrupt")
+            app.notify(f"Press {key} again to quit", timeout=SECOND_PRESS_SECONDS)
+
+    def action_review(self) -> None:
+        if not self._bob.asks.open_next():
+            from bob_tui.ui.review.uses import review_session
+
+            self._bob.run_guarded(review_session(self._bob))
+
+    def action_terminal(self) -> None:
+        self.area.go_to(TERMINAL)
+        self.terminal.enter()
+
+    def action_background(self) -> None:
+        self.terminal.background_current()
+
+    def action_next_mode(self) -> None:
+        self._bob.run_guarded(self._next_mode())
+
+    def action_next_pane(self) -> None:
+        self.area.go_to_next()
+
+    def action_palette(self) -> None:
+        from bob_tui.ui.commands.palette import open_palette
+
+        self._bob.run_guarded(open_palette(self._bob))
+
+    def action_expand(self) -> None:
+        self.conversation.toggle_expanded()
+
+    def action_page_up(self) -> None:
+        self.conversation.action_page_up()
+
+    def action_page_down(self) -> None:
+        self.conversation.action_page_down()
+
+    def action_edit_draft(self) -> None:
+        from bob_tui.ui.editor import edit_text_outside
+
+        self.prompt.keep_draft()
+        text = edit_text_outside(self.app, self.prompt.draft.text, "prompt.md")
+        if text is not None and text != self.prompt.draft.text:
+            self.prompt.set_draft(Draft(text))
+        self.go_to_prompt()
+
+    @property
+    def _escape_goes_back(self) -> bool:
+        task = self._bob.shown_task
+        visiting = task.kind == "subagent" or (task.ended is not None and not task.working)
+        return bool(self.area.entered) or visiting
+
+    @property
+    def _can_background(self) -> bool:
+        return bool(self.area.panes) and self.terminal.can_background
+
+    def _hint(self, standing: object) -> None:
+        if standing != self._hinted:
+            self._hinted = standing
+            self.refresh_bindings()
+
+    def _note_terminal(self) -> None:
+        wants = bool(self.area.panes) and self.terminal.wants_input and not self.area.in_terminal
+        if wants and not self.command_wants_input and self.area.entered != TERMINAL:
+            ring(self._bob, "A command waits for input")
+        self.command_wants_input = wants
+
+    async def _next_mode(self) -> None:
+        """Counts on from the mode last asked for, so that quick presses each take a step."""
+        app = self._bob
+        if not app.link.caught_up:
+            await app.link.ready()
+        modes = [entry.name for entry in app.state.status(Catalog).modes]
+        current = self._modes_asked[-1] if self._modes_asked else app.shown_task.mode
+        mode = modes[(modes.index(current) + 1) % len(modes) if current in modes else 0]
+        self._modes_asked.append(mode)
+        try:
+            await app.request(SetMode(mode, app.shown_task.id))
+        finally:
+            self._modes_asked.remove(mode)
+
+
+class _Line(Rows):
+    def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        return [Text("─" * width, colors["border"])]

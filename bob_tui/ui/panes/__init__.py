@@ -1,0 +1,1 @@
+"""The panes around the conversation, and how they share the screen."""

@@ -1,0 +1,217 @@
+"""Holds the panes, and draws the titles and lines between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, cast
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.geometry import Region, Size
+from textual.layout import ArrangeResult, Layout
+from textual.widget import Widget
+
+from bob_tui.protocol.base import Event
+from bob_tui.protocol.text import one_line
+from bob_tui.ui.keys import PANE
+from bob_tui.ui.panes.arrangement import (
+    CONVERSATION,
+    ORDER,
+    TERMINAL,
+    Arrangement,
+    arrange,
+)
+from bob_tui.ui.rows import Rows, clipped, ruled
+from bob_tui.ui.stack import place
+from bob_tui.ui.theme import Palette
+
+if TYPE_CHECKING:
+    from bob_tui.ui.workbench import Pane
+
+_SHORT_NAMES = {CONVERSATION: "Chat", TERMINAL: "Term"}
+LEAST_SUMMARY = 3
+
+
+class PaneArea(Rows):
+    """A pane shows once it has content, or when the user asks for it, until they hide it."""
+
+    BINDINGS = PANE.bindings()
+
+    def __init__(self, leave: Callable[[], object]) -> None:
+        super().__init__(classes="fill")
+        self.panes: dict[str, Widget] = {}
+        self.hidden: set[str] = set()
+        self.zoomed = False
+        self.entered = ""
+        self._leave = leave
+        self._shape: object = None
+        self._placer = _Placer()
+
+    @property
+    def layout(self) -> Layout:
+        return self._placer
+
+    @property
+    def present(self) -> list[str]:
+        return [name for name in ORDER if name in (CONVERSATION, self.entered) or self._shows(name)]
+
+    @property
+    def in_terminal(self) -> bool:
+        return bool(getattr(self.panes.get(TERMINAL), "capturing", False))
+
+    async def take(self, panes: dict[str, Widget]) -> None:
+        await self.mount_all(panes.values())
+        self.panes = panes
+        self.watch(self.screen, "focused", self._focus_moved)
+
+    def sync(self, events: Sequence[Event]) -> None:
+        for pane in self.panes.values():
+            cast("Pane", pane).sync(events)
+        self.rearrange()
+
+    def rearrange(self) -> None:
+        """Cheap when nothing has changed, as is usual while text streams."""
+        places = self.arrangement(self.size)
+        shape = (places, self.entered, self.zoomed, [self._summary(name) for name in self.present])
+        if shape != self._shape:
+            moved = not isinstance(self._shape, tuple) or places != self._shape[0]
+            self._shape = shape
+            self.redraw()
+            if moved:
+                self._clear_arrangement_cache()
+                self.refresh(layout=True)
+
+    def arrangement(self, size: Size) -> Arrangement:
+        return arrange(
+            size,
+            self.present,
+            self.entered or CONVERSATION,
+            self._wanted_rows,
+            zoomed=self.zoomed,
+            in_terminal=self.in_terminal,
+        )
+
+    def go_to(self, name: str) -> None:
+        self.hidden.discard(name)
+        self.screen.set_focus(self.panes[name], scroll_visible=False)
+
+    def go_to_next(self) -> None:
+        later = self.present[self.present.index(self.entered) + 1 if self.entered else 0 :]
+        if later and self.panes:
+            self.go_to(later[0])
+        else:
+            self._leave()
+
+    def hide(self, name: str) -> None:
+        self.hidden.add(name)
+        if self.entered == name:
+            self._leave()
+        self.rearrange()
+
+    def action_hide(self) -> None:
+        self.hide(self.entered)
+
+    def action_zoom(self) -> None:
+        self.zoomed = not self.zoomed
+        self.rearrange()
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if self.in_terminal:
+            return False
+        if action == "zoom":
+            return self.zoomed or len(self.arrangement(self.size).regions) > 1
+        return self.entered != CONVERSATION
+
+    def hint_for(self, action: str) -> str | None:
+        return "unzoom" if action == "zoom" and self.zoomed else None
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self and (name := event.style.meta.get("pane")) and self.panes:
+            self.go_to(name)
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        places = self.arrangement(Size(width, self.size.height))
+        if places.tabs:
+            return [self._tabs(width, colors)]
+        titles = {
+            (region.x > 0, region.y - 1): self._title(name, region, colors)
+            for name, region in places.regions.items()
+        }
+        divider, rows = places.divider, []
+        for y in range(self.size.height):
+            left, right = titles.get((False, y), Text()), titles.get((True, y), Text())
+            if divider is None or y >= divider.height:
+                rows.append(left)
+            else:
+                joint = "┬" if y == 0 else "│├┤┼"[2 * bool(left) + bool(right)]
+                rows.append(
+                    Text.assemble(left or " " * divider.x, (joint, colors["border"]), right)
+                )
+        return rows
+
+    def _wanted_rows(self, name: str, width: int) -> int:
+        pane = self.panes[name]
+        return pane.get_content_height(self.size, self.size, width - pane.styles.gutter.width)
+
+    def _shows(self, name: str) -> bool:
+        pane = self.panes.get(name)
+        return name not in self.hidden and bool(getattr(pane, "has_content", self._summary(name)))
+
+    def _summary(self, name: str) -> str:
+        return "" if name == CONVERSATION else getattr(self.panes.get(name), "summary", "")
+
+    def _focus_moved(self, focused: Widget | None) -> None:
+        """Nothing has focus while the terminal's window has none; that moves no pane."""
+        if focused is not None:
+            around = focused.ancestors_with_self
+            self.entered = next((name for name, pane in self.panes.items() if pane in around), "")
+            self.hidden.discard(self.entered)
+            self.rearrange()
+
+    def _label(self, name: str, colors: Palette, summary_room: int, short: bool = False) -> Text:
+        role = "heading" if name == self.entered else "muted"
+        label = Text(style=Style(meta={"pane": name}))
+        label.append(_SHORT_NAMES.get(name, name.title()) if short else name.title(), colors[role])
+        if summary_room >= LEAST_SUMMARY and (summary := one_line(self._summary(name))):
+            label.append(" ").append_text(clipped(Text(summary, colors["faint"]), summary_room))
+        return label
+
+    def _title(self, name: str, region: Region, colors: Palette) -> Text:
+        alone = len(self.present) == 1 and not self.entered
+        label = Text() if alone else self._label(name, colors, region.width)
+        return ruled(label, region.width, "accent" if name == self.entered else "border", colors)
+
+    def _tabs(self, width: int, colors: Palette) -> Text:
+        """Summaries shorten, and then go, before any name does. The shown pane is in brackets."""
+        end = Text("zoomed", colors["warning"]) if self.zoomed else Text()
+        tries = [*((room, False) for room in range(48, LEAST_SUMMARY, -2)), (0, False), (0, True)]
+        for room, short in tries:
+            labels = []
+            for name in self.present:
+                label = self._label(name, colors, room, short)
+                if name == (self.entered or CONVERSATION):
+                    label = Text.assemble("[", label, "]", style=colors["accent"])
+                    label.stylize(colors["heading"], 1, 1 + len(label.plain[1:-1].split()[0]))
+                labels.append(label)
+            row = Text("  " if short else "   ").join(labels)
+            if row.cell_len + 4 + (end.cell_len + 3 if end else 0) <= width:
+                break
+        return ruled(row, width, "border", colors, end)
+
+
+class _Placer(Layout):
+    name = "panes"
+
+    def arrange(
+        self, parent: Widget, children: list[Widget], size: Size, greedy: bool = True
+    ) -> ArrangeResult:
+        assert isinstance(parent, PaneArea)
+        regions = parent.arrangement(size).regions
+        return [
+            place(pane, regions[name]) for name, pane in parent.panes.items() if name in regions
+        ]

@@ -1,0 +1,202 @@
+"""The prompt: its draft, history and completions, and where a sent line goes."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+from rich.style import Style
+from textual.actions import SkipAction
+from textual.timer import Timer
+
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.conversation import Withdraw
+from bob_tui.ui.keys import PROMPT
+from bob_tui.ui.prompt.completion import Completions, word_at
+from bob_tui.ui.prompt.pastes import Draft, Pastes
+from bob_tui.ui.slash import unknown_command
+from bob_tui.ui.text.box import TextBox
+from bob_tui.ui.theme import palette
+
+if TYPE_CHECKING:
+    from bob_tui.ui.app import BobApp
+    from bob_tui.ui.prompt.history import History
+
+DRAFT, FOLDS = "draft", "draft-folds"
+KEEP_AFTER_SECONDS = 0.3
+_REST_OF_WORD = re.compile(r"\S*")
+
+
+class PromptBox(TextBox):
+    BINDINGS = PROMPT.bindings()
+    DEFAULT_CSS = "PromptBox { padding: 0 1; }"
+
+    def __init__(self, app: BobApp) -> None:
+        super().__init__(multiline=True, changed=self._text_changed, classes="shrink")
+        self._bob = app
+        self.completions = Completions(app, self.action_complete)
+        self._pastes = Pastes()
+        self._keeping: Timer | None = None
+        self._standing = (False, False)
+        self.update_placeholder()
+
+    @property
+    def draft(self) -> Draft:
+        return self._pastes.unfolded(self.text)
+
+    def set_draft(self, draft: Draft) -> None:
+        self.set_text(self._pastes.folded(draft))
+        self.completions.close()
+
+    def give_back(self, draft: Draft) -> None:
+        """Puts text before whatever has been typed meanwhile."""
+        if draft.text:
+            self.set_text(self._pastes.folded(draft) + "\n" * bool(self.text) + self.text)
+            self.completions.close()
+
+    def restore_draft(self) -> None:
+        view, folds = self._bob.state.view, ()
+        with contextlib.suppress(msgspec.DecodeError):
+            folds = msgspec.json.decode(view.get(FOLDS, "[]"), type=tuple[tuple[int, int], ...])
+        self.give_back(Draft(view.get(DRAFT, ""), folds))
+
+    def keep_draft(self) -> None:
+        self._keeping = None
+        if self._bob.link.caught_up:
+            draft = self.draft
+            self._bob.keep_view(DRAFT, draft.text)
+            self._bob.keep_view(
+                FOLDS, msgspec.json.encode(draft.folds).decode() * bool(draft.folds)
+            )
+
+    def update_placeholder(self) -> None:
+        task = self._bob.shown_task
+        if task.kind == "subagent":
+            words = "A subagent takes no messages"
+        elif task.working:
+            words = "Steer the agent at its next step"
+        else:
+            words = {"plan": "What should be planned?", "ask": "Ask about the code"}.get(
+                task.mode, "Write to this subtask" if task.kind == "subtask" else "What next?"
+            )
+            if words == "What next?" and not task.title:
+                words = "Describe a change, or ask a question"
+        if words != self.placeholder:
+            self.placeholder = words
+            self.refresh()
+
+    def paste(self, text: str) -> None:
+        self.type(self._pastes.fold_if_large(text.replace("\r\n", "\n").replace("\r", "\n")))
+        self.completions.close()
+
+    def shown(self, character: str) -> str:
+        return self._pastes.labels.get(character) or super().shown(character)
+
+    def style_of(self, character: str) -> Style | None:
+        return palette(self)["code"] if character in self._pastes.labels else None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ("complete", "dismiss"):
+            return bool(self.completions.choices)
+        return action != "unfold" or self._chip_at() is not None
+
+    def hint_for(self, action: str) -> str | None:
+        if action == "send":
+            return "send" if self.text and not self.completions.choices else ""
+        if action == "new_line":
+            return "new line" if self.text and not self.completions.choices else ""
+        return None
+
+    def action_send(self) -> None:
+        entry, word = self.completions.entry, self.completions.word
+        if entry and word and word.text[1:] != entry.name:
+            self.action_complete()
+            if word.text.startswith("@") or entry.hint[:1] not in ("", "["):
+                return
+        draft = self.draft
+        if self.continue_line() or not draft.text.strip():
+            return
+        if self._bob.link.caught_up and (problem := unknown_command(self._bob.state, draft.text)):
+            self._bob.tell(problem, "warning")
+            return
+        self.set_text("")
+        self.keep_draft()
+        self._bob.submit(draft)
+        self._history.add(draft)
+
+    def action_complete(self) -> None:
+        entry, word = self.completions.entry, self.completions.word
+        if entry and word:
+            rest = _REST_OF_WORD.match(self.text, self.buffer.caret)
+            end = rest.end() if rest else self.buffer.caret
+            folder = entry.name.endswith("/")
+            end += not folder and self.text.startswith(" ", end)
+            self.buffer.replace(word.start, end, word.text[0] + entry.name + " " * (not folder))
+            self.edited()
+
+    def action_dismiss(self) -> None:
+        self.completions.close()
+
+    def action_older(self) -> None:
+        if self.completions.choices:
+            self.completions.move(-1)
+            return
+        try:
+            self.action_row_up()
+        except SkipAction:
+            if self._bob.shown_task.queued:
+                self._bob.run_guarded(self._take_back())
+            else:
+                self._recall(-1)
+
+    def action_newer(self) -> None:
+        if self.completions.choices:
+            self.completions.move(1)
+            return
+        try:
+            self.action_row_down()
+        except SkipAction:
+            self._recall(1)
+
+    def action_unfold(self) -> None:
+        if (at := self._chip_at()) is not None:
+            self.buffer.replace(at, at + 1, self._pastes.unfolded(self.text[at]).text)
+            self.edited()
+
+    @functools.cached_property
+    def _history(self) -> History:
+        from bob_tui.ui.prompt.history import History
+
+        launch = self._bob.client.launch
+        return History(Path(launch.workspace), launch.environment)
+
+    def _recall(self, step: int) -> None:
+        if (draft := self._history.step(step, self.draft)) is not None:
+            self.set_draft(draft)
+
+    async def _take_back(self) -> None:
+        text = await self._bob.request(Withdraw(self._bob.shown_task.id))
+        if not text:
+            raise UserError("Too late: the agent has the message already.")
+        self.give_back(Draft(text))
+
+    def _chip_at(self) -> int | None:
+        near = (self.buffer.caret - 1, self.buffer.caret)
+        labels = self._pastes.labels
+        return next(
+            (at for at in near if 0 <= at < len(self.text) and self.text[at] in labels), None
+        )
+
+    def _text_changed(self) -> None:
+        self.completions.follow(word_at(self.text, self.buffer.caret))
+        if not self._keeping:
+            self._keeping = self.set_timer(KEEP_AFTER_SECONDS, self.keep_draft)
+        standing = (bool(self.text), self._chip_at() is not None)
+        if standing != self._standing:
+            self._standing = standing
+            self.refresh_bindings()
+            self._bob.asks.consider()

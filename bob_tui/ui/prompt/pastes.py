@@ -1,0 +1,58 @@
+"""Large pastes, each folded into one character of the draft, which shows as a chip."""
+
+from dataclasses import dataclass
+
+from bob_tui.protocol.text import counted
+
+FOLD_LINES = 10
+FOLD_CHARACTERS = 1500
+# Text from an editor or the model is folded only where it would slow typing down.
+HUGE_CHARACTERS = 50_000
+_FIRST_CHIP = 0x108000  # private use, beyond what icon fonts take
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Whole text, with the start and end of each part that was folded."""
+
+    text: str = ""
+    folds: tuple[tuple[int, int], ...] = ()
+
+
+class Pastes:
+    def __init__(self) -> None:
+        self._chips: dict[str, str] = {}
+        self._texts: dict[str, str] = {}
+        self.labels: dict[str, str] = {}
+
+    def fold(self, text: str) -> str:
+        if text not in self._chips:
+            chip = self._chips[text] = chr(_FIRST_CHIP + len(self._chips))
+            lines = text.rstrip("\n").count("\n") + 1
+            size = counted(lines, "line") if lines > 1 else counted(len(text), "character")
+            self._texts[chip], self.labels[chip] = text, f"[pasted {size}]"
+        return self._chips[text]
+
+    def fold_if_large(self, text: str) -> str:
+        large = len(text) > FOLD_CHARACTERS or text.count("\n") > FOLD_LINES
+        return self.fold(text) if large else text
+
+    def unfolded(self, shown: str) -> Draft:
+        if not self._texts:
+            return Draft(shown)
+        parts, folds, length = [], [], 0
+        for character in shown:
+            parts.append(part := self._texts.get(character, character))
+            if character in self._texts:
+                folds.append((length, length + len(part)))
+            length += len(part)
+        return Draft("".join(parts), tuple(folds))
+
+    def folded(self, draft: Draft) -> str:
+        shown, done = "", 0
+        for start, end in draft.folds:
+            if done <= start < end <= len(draft.text):
+                shown += draft.text[done:start] + self.fold(draft.text[start:end])
+                done = end
+        shown += draft.text[done:]
+        return self.fold(draft.text) if len(shown) > HUGE_CHARACTERS else shown

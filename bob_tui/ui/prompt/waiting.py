@@ -1,0 +1,57 @@
+"""Messages that were sent while the agent works, until it takes them in."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from bob_tui.protocol.text import one_line
+from bob_tui.ui.rows import Rows, spread
+from bob_tui.ui.theme import Palette
+
+if TYPE_CHECKING:
+    from bob_tui.ui.app import BobApp
+
+MOST_ROWS = 3
+# Every message waits for a moment, and showing those would only make the screen jump.
+SHOW_AFTER_SECONDS = 0.15
+
+
+class WaitingMessages(Rows):
+    DEFAULT_CSS = "WaitingMessages { padding: 0 1; }"
+
+    def __init__(self, app: BobApp) -> None:
+        super().__init__(classes="shrink")
+        self._bob = app
+        self._wanted: list[str] = []
+        self._texts: list[str] = []
+
+    def update(self) -> None:
+        link = self._bob.link
+        wanted = [
+            *self._bob.shown_task.queued.values(),
+            *([] if link.caught_up else link.unanswered),
+        ]
+        if wanted != self._wanted:
+            self._wanted = wanted
+            if len(wanted) > len(self._texts):
+                self.set_timer(SHOW_AFTER_SECONDS, self._show)
+            else:
+                self._show()
+
+    def _show(self) -> None:
+        self._texts = self._wanted
+        self.redraw()
+
+    def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        texts = [one_line(text[: 2 * width]) for text in self._texts]
+        if len(texts) > MOST_ROWS:
+            texts[: 1 - MOST_ROWS] = [f"{len(texts) - MOST_ROWS + 1} more"]
+        way_back = f"{self._bob.key_for('prompt.older')} takes back" * self._bob.link.caught_up
+        notes = [""] * (len(texts) - 1) + [way_back]
+        return [
+            spread(Text(f"↳ {text}", colors["muted"]), Text(note, colors["faint"]), width)
+            for text, note in zip(texts, notes, strict=False)
+        ]

@@ -1,0 +1,118 @@
+"""The top line: where the user is, and what the session uses and may do."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+
+from bob_tui.protocol.conversation import Compacted, ModelReplied
+from bob_tui.protocol.permissions import Permissions
+from bob_tui.protocol.session import Configured
+from bob_tui.protocol.text import counted, one_line
+from bob_tui.store.state import SessionState, TaskState
+from bob_tui.ui.figures import amount, money, short_path
+from bob_tui.ui.rows import Rows, clipped, spread
+from bob_tui.ui.theme import Palette
+from bob_tui.ui.workbench import Workbench
+
+FULL_CONTEXT = 0.8
+ROOM_FOR_BREADCRUMB = 0.3
+LEAST_CRUMB = 12
+_ACTING = {"edit": "edits", "execute": "commands", "mcp": "MCP", "mode": "modes"}
+
+
+class StatusLine(Rows):
+    """Facts go as the window narrows. The mode, and whatever runs unasked, never do."""
+
+    DEFAULT_CSS = "StatusLine { padding: 0 1; }"
+
+    def __init__(self, workbench: Workbench, workspace: str) -> None:
+        super().__init__()
+        self._workbench, self._workspace = workbench, workspace
+
+    def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        room = width - max(int(width * ROOM_FOR_BREADCRUMB), LEAST_CRUMB)
+        for detail in range(6, -1, -1):
+            facts = [
+                Text(one_line(text), colors[role]) for text, role in self._facts(detail) if text
+            ]
+            right = Text.assemble((" · ", colors["faint"])).join(facts)
+            if right.cell_len <= room:
+                break
+        right = clipped(right, width)
+        return [spread(self._breadcrumb(width - right.cell_len - 2, colors), right, width)]
+
+    def on_click(self, event: events.Click) -> None:
+        if task := event.style.meta.get("task"):
+            self._workbench.show_task(task)
+
+    def _facts(self, detail: int) -> list[tuple[str, str]]:
+        state, task = self._workbench.state, self._workbench.shown_task
+        if Configured not in state.statuses:
+            return []
+        settings, usage = state.status(Configured), state.usage
+        model = settings.model if detail >= 6 else settings.model.rpartition("/")[2]
+        if model and settings.reasoning_effort and detail >= 5:
+            model += f" {settings.reasoning_effort}"
+        spent = state.context_by_task.get(task.id)
+        share = _context(task, spent.context) / spent.window if spent and spent.window else 0
+        cached = usage.cache_read / usage.input if usage.input else 0
+        facts = [
+            (0, unasked(state.status(Permissions), brief=detail < 2), "warning"),
+            (0, task.persona or task.mode, "accent"),
+            (3, model or "no model", "muted" if model else "warning"),
+            (
+                1,
+                f"{share:.0%}{' context' * (detail >= 4)}" * bool(share),
+                "warning" if share >= FULL_CONTEXT else "muted",
+            ),
+            (5, f"↑{amount(usage.input)} ↓{amount(usage.output)}" * bool(usage.input), "muted"),
+            (5, f"{cached:.0%} cached" * bool(cached), "muted"),
+            (2, _cost(state), "muted"),
+        ]
+        return [(text, role) for least, text, role in facts if detail >= least]
+
+    def _breadcrumb(self, width: int, colors: Palette) -> Text:
+        """The shown task keeps its words longest; the folder's path and the parents give way."""
+        state = self._workbench.state
+        folder = state.workspace or self._workspace
+        tasks = [task for task in state.lineage(self._workbench.shown_task.id) if task.title]
+        crumbs = [Text(one_line(task.title), Style(meta={"task": task.id})) for task in tasks]
+        parents, last = [clipped(crumb, 2 * LEAST_CRUMB) for crumb in crumbs[:-1]], crumbs[-1:]
+        path, name = (Text(one_line(text)) for text in (short_path(folder), PurePath(folder).name))
+        tries = [[path, *parents], [name, *parents], [name, *[Text("…")] * bool(parents)]]
+        if last:
+            tries.append([Text("…")] * bool(parents))
+        spare = width - min(sum(crumb.cell_len for crumb in last), 2 * LEAST_CRUMB)
+        fits = (parts for parts in tries if sum(part.cell_len + 3 for part in parts) <= spare)
+        *before, end = [*next(fits, tries[-1]), *last]
+        line = Text()
+        for part in before:
+            line.append_text(Text.assemble(part, " › ", style=colors["muted"]))
+        return line.append_text(Text.assemble(end, style=colors["user"]))
+
+
+def unasked(permissions: Permissions, brief: bool = False) -> str:
+    groups = [name for group, name in _ACTING.items() if group in permissions.allowed]
+    if len(groups) == len(_ACTING):
+        return "all unasked"
+    rules = sum(rule.effect == "allow" for rule in permissions.rules)
+    parts = [*groups, *[counted(rules, "rule")] * bool(rules)]
+    if brief and len(parts) > 1:
+        return f"{parts[0]} +{len(parts) - 1} unasked"
+    return f"{', '.join(parts)} unasked" if parts else ""
+
+
+def _context(task: TaskState, reported: int) -> int:
+    """Until the next reply, a compaction knows better than the last one did."""
+    sizing = (e for e in reversed(task.transcript) if isinstance(e, Compacted | ModelReplied))
+    latest = next(sizing, None)
+    return latest.tokens_after if isinstance(latest, Compacted) else reported
+
+
+def _cost(state: SessionState) -> str:
+    if state.usage.cost is None:
+        return f"{money(state.known_cost)} + unknown" if state.known_cost else "cost unknown"
+    return money(state.usage.cost) if state.usage.input else ""
