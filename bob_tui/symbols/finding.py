@@ -1,4 +1,4 @@
-"""Finds definitions with no index: searches for the name, and parses the files that may define it."""
+"""Finds definitions with no index: searches for the name, and parses the likely files."""
 
 import asyncio
 import re

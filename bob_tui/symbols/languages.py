@@ -24,6 +24,8 @@ class Language:
     wrappers: str = ""
     leaders: str = ""
     interpreters: str = ""
+    # Its groups are blanked out before parsing.
+    noise: str = ""
     # Whether a method can be called by its bare name, from inside its class.
     bare_members: bool = True
     # Whether a file's top-level names are its own, so that another file's do not clash with them.
@@ -57,6 +59,16 @@ _PHP = (
 )
 _SHELL = r"\bfunction\s+\S*NAME|NAME[\w:.-]*\s*\(\s*\)|NAME\+?="
 
+# Macros that stand for attributes, which derail the grammars: `class API Cart`, `API int total(`,
+# `void PRINTF(1, 2) log(`, `size() const PURE {` and `BEGIN_NAMESPACE` on a line of its own.
+_MACRO = r"[A-Z_][A-Z0-9_]{2,}+(?:\([^()\n]*\))?+"
+_MACROS = (
+    rf"\b(?:class|struct) +({_MACRO}) +(?!final)\w+\s*(?:[{{:<]|final)"
+    rf"|^[ \t]*({_MACRO})(?= +(?!const\s*[*&])[A-Za-z_][\w:<>]*[ *&\n]+[\w:]+ ?\()"
+    rf"|(?:\b(?:void|int|char|bool|long)|\*) +({_MACRO}(?: {_MACRO})*+)(?=\s+\w+ ?\()"
+    rf"|\)(?: const)?\r?\n? +({_MACRO})(?=\s*\{{)"
+    r"|^([A-Z][A-Z0-9_]*(?:BEGIN|END|NAMESPACE)[A-Z0-9_]*)\r?$"
+)
 _SCRIPT_WRAPPERS = "export_statement lexical_declaration variable_declaration ambient_declaration"
 _C_WRAPPERS = (
     "pointer_declarator reference_declarator array_declarator parenthesized_declarator "
@@ -92,11 +104,11 @@ LANGUAGES = (
         "rust", "Rust", "rust.language", "*.rs", _RUST, "rust",
         leaders="attribute_item", bare_members=False, file_scoped=True,
     ),
-    Language("c", "C", "c.language", "*.c", _CURLY, "c", _C_WRAPPERS),
+    Language("c", "C", "c.language", "*.c", _CURLY, "c", _C_WRAPPERS, noise=_MACROS),
     # A header may be either language, and the grammar of C++ reads both.
     Language(
         "cpp", "C++", "cpp.language", "*.h *.cc *.cpp *.cxx *.hh *.hpp *.hxx *.ipp *.inl *.tcc",
-        _CURLY, "c", _C_WRAPPERS,
+        _CURLY, "c", _C_WRAPPERS, noise=_MACROS,
     ),
     Language("csharp", "C#", "c_sharp.language", "*.cs", _CURLY, "csharp"),
     Language(

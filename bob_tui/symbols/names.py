@@ -63,7 +63,8 @@ class NamePath:
         return cls(tuple(parts), text.startswith("/"), overload, substring)
 
     def fits_name(self, name: str) -> bool:
-        return self.parts[-1] in name if self.substring else self.parts[-1] == name
+        wanted = self.parts[-1]
+        return wanted in name if self.substring else name in (wanted, "#" + wanted)
 
     def fits(self, chain: tuple[str, ...], namespaces: int, overload: int | None) -> bool:
         """A whole chain may be given with or without its first `namespaces` parts."""

@@ -14,7 +14,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from bob_tui.symbols.names import split_name
-from bob_tui.symbols.parsing import Source, parse, query, syntax_errors
+from bob_tui.symbols.parsing import Source, Span, is_prose, parse, query, syntax_errors
+from bob_tui.symbols.recovery import blocks, indent
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Tree
@@ -26,7 +27,7 @@ MAX_DEPTH = 100
 _MAX_SIGNATURE = 200
 _BODIES = ("function_body", "class_body", "enum_class_body")
 
-Span = tuple[int, int]
+Captures = dict[str, list["Node"]]
 
 
 @dataclass(eq=False, slots=True)
@@ -102,46 +103,72 @@ class Outline:
 
 def outline(source: Source) -> Outline:
     result = Outline(source, parse(source))
-    named: dict[int, tuple[int, str, dict[str, list[Node]]]] = {}
-    scopes: list[Span] = []
-    for pattern, captures in _matches(source, result.tree):
-        kind = next(key for key in captures if key not in ("name", "owner") and key[0] != "_")
-        node = captures[kind][0]
-        if kind == "scope":
-            scopes.append(node.byte_range)
-        elif kind == "import":
-            result.imports.append(node.byte_range)
-        elif kind == "label":
-            result.labels.add(node.start_byte)
-        else:
-            at = captures.get("name", [node])[0].start_byte
-            if at not in named or pattern < named[at][0]:
-                named[at] = (pattern, kind, captures)
-    found = [_symbol(source, kind, captures) for _, kind, captures in named.values()]
-    found += [Symbol("scope", ("",), start, end, start, 0, 0, (0, 0)) for start, end in scopes]
-    _nest(result, sorted(found, key=lambda each: (each.start, -each.end, each.kind == "scope")))
+    found = _read(result, result.tree)
+    for block in blocks(source, result.tree):
+        _take_recovered(result, found, block)
+    _nest(result, sorted(found.values(), key=lambda each: (each.start, -each.end, not each.name)))
     _number_overloads(result.symbols)
     return result
 
 
-def _matches(
-    source: Source, tree: Tree, depth: int = 0
-) -> Iterator[tuple[int, dict[str, list[Node]]]]:
-    from tree_sitter import QueryCursor, Range
+def _read(result: Outline, tree: Tree) -> dict[int, Symbol]:
+    """By the byte of the name. A scope has none, so it goes by its start, negated."""
+    found: dict[int, Symbol] = {}
+    named: dict[int, tuple[int, str, Captures]] = {}
+    for pattern, captures in _matches(result.source, tree):
+        kind = next(key for key in captures if key not in ("name", "owner") and key[0] != "_")
+        start, end = captures[kind][0].byte_range
+        if kind == "scope":
+            found[~start] = Symbol(kind, ("",), start, end, start, 0, 0, (0, 0))
+        elif kind == "import":
+            result.imports.append((start, end))
+        elif kind == "label":
+            result.labels.add(start)
+        else:
+            at = captures["name"][0].start_byte if "name" in captures else start
+            if at not in named or pattern < named[at][0]:
+                named[at] = (pattern, kind, captures)
+    return found | {at: _symbol(result.source, *each[1:]) for at, each in named.items()}
+
+
+def _take_recovered(result: Outline, found: dict[int, Symbol], block: Tree) -> None:
+    source = result.source
+    for at, symbol in _read(Outline(source, block), block).items():
+        if symbol.kind not in CALLABLES | CLASSES | NAMESPACES:
+            continue
+        node = result.tree.root_node.descendant_for_byte_range(at, at + 1)
+        if node and is_prose(node):
+            continue
+        known = found.setdefault(at, symbol)
+        if known.kind in CLASSES and known.end < symbol.end:
+            known.end, known.last = symbol.end, symbol.last
+        elif known.kind not in CALLABLES | CLASSES | NAMESPACES:
+            found[at] = symbol
+        # What had swallowed it ends before it.
+        margin = indent(source.lines[symbol.first - 1])
+        for other in found.values():
+            swallows = other.name_at < symbol.start < other.end and other.kind not in NAMESPACES
+            row = source.position(other.start)[0] if swallows else 0
+            if swallows and row < symbol.first - 1 and indent(source.lines[row]) >= margin:
+                other.end = len(source.text[: symbol.start].rstrip())
+                other.last = source.position(other.end)[0] + 1
+
+
+def _matches(source: Source, tree: Tree, depth: int = 0) -> Iterator[tuple[int, Captures]]:
+    from tree_sitter import QueryCursor
 
     for pattern, captures in QueryCursor(query(source.language)).matches(tree.root_node):
         if "embedded" not in captures:
             yield pattern, captures
         elif depth < 3 and (block := captures["embedded"][0]).child_count > 2:
-            first, last = block.children[0], block.children[-1]
-            inside = Range(first.end_point, last.start_point, first.end_byte, last.start_byte)
-            yield from _matches(source, parse(source, inside), depth + 1)
+            inside = (block.start_byte + 1, block.end_byte - 1)
+            yield from _matches(source, parse(source, [inside]), depth + 1)
 
 
-def _symbol(source: Source, kind: str, captures: dict[str, list[Node]]) -> Symbol:
+def _symbol(source: Source, kind: str, captures: Captures) -> Symbol:
     text, node = source.text, captures[kind][0]
-    name = captures.get("name", [node])[0]
-    start, end = name.byte_range
+    name = captures.get("name", [node])
+    start, end = name[0].start_byte, name[-1].end_byte
     written = split_name(text[start:end].decode(errors="replace"))
     name_at = max(text.rfind(written[-1].encode(), start, end), start)
     if kind == "local":

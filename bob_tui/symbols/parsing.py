@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import importlib
+import re
 import time
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.resources import files
@@ -25,6 +26,8 @@ MAX_BYTES = 4 * MEGABYTE
 DEADLINE_SECONDS = 5.0
 _MINIFIED_BYTES, _MINIFIED_LINE = 50_000, 1000
 _CHUNK = 8192
+
+Span = tuple[int, int]
 
 
 class NotParsedError(UserError):
@@ -63,6 +66,17 @@ class Source:
         return cls.of(name, content.data)
 
     @cached_property
+    def parsed_text(self) -> bytes:
+        """`text`, with blanks in place of what would derail the grammar."""
+        if not self.language.noise:
+            return self.text
+        text = bytearray(self.text)
+        for match in re.finditer(self.language.noise.encode(), self.text, re.MULTILINE):
+            start, end = match.span(match.lastindex or 0)
+            text[start:end] = b" " * (end - start)
+        return bytes(text)
+
+    @cached_property
     def lines(self) -> list[bytes]:
         return self.text.split(b"\n")
 
@@ -70,23 +84,32 @@ class Source:
     def line_starts(self) -> list[int]:
         return list(accumulate((len(line) + 1 for line in self.lines[:-1]), initial=0))
 
+    def row_bytes(self, first: int, end: int) -> Span:
+        starts = self.line_starts
+        low, high = (starts[row] if row < len(starts) else len(self.text) for row in (first, end))
+        return low, high
+
     def position(self, at: int) -> tuple[int, int]:
         """A byte's row and column, from 0."""
         row = bisect_right(self.line_starts, at) - 1
         return row, at - self.line_starts[row]
 
 
-def parse(source: Source, within: tree_sitter.Range | None = None) -> tree_sitter.Tree:
+def parse(source: Source, within: Sequence[Span] = ()) -> tree_sitter.Tree:
     import tree_sitter
 
-    text, deadline = source.text, time.monotonic() + DEADLINE_SECONDS
+    text, deadline = source.parsed_text, time.monotonic() + DEADLINE_SECONDS
 
     # Each chunk is a chance for other threads to run, and for the deadline to end the input.
     def read(offset: int, _: object) -> bytes:
         return text[offset : offset + _CHUNK] if time.monotonic() < deadline else b""
 
-    ranges = [within] if within else None
-    tree = tree_sitter.Parser(_grammar(source.language), included_ranges=ranges).parse(read)
+    ranges = [
+        tree_sitter.Range(source.position(start), source.position(end), start, end)
+        for start, end in within
+        if start < end
+    ]
+    tree = tree_sitter.Parser(_grammar(source.language), included_ranges=ranges or None).parse(read)
     if time.monotonic() >= deadline:
         raise NotParsedError(f"{source.name} takes too long to parse. Use grep.")
     deadline = float("inf")  # queries read text through the same function
@@ -102,6 +125,10 @@ def syntax_errors(tree: tree_sitter.Tree) -> Iterator[tree_sitter.Node]:
             waiting += reversed(inner)
         else:
             yield node
+
+
+def is_prose(node: tree_sitter.Node) -> bool:
+    return any(kind in node.type for kind in ("comment", "string", "heredoc"))
 
 
 @cache

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from bob_tui.symbols.finding import Reading
 from bob_tui.symbols.outline import CALLABLES, CLASSES, Outline, Symbol
+from bob_tui.symbols.parsing import is_prose
 
 ENOUGH = 600
 _NAME_NODES = re.compile(
@@ -34,7 +35,7 @@ class Reference:
 
 def nearest_first(files: Iterable[str], home: str) -> list[str]:
     def distance(name: str) -> tuple[int, str]:
-        return -len(os.path.commonprefix([name.split("/"), home.split("/")])), name
+        return -len(os.path.commonpath(["/" + name, "/" + home]).rstrip("/").split("/")), name
 
     return sorted(files, key=distance)
 
@@ -121,6 +122,8 @@ def _is_code(outline: Outline, start: int, end: int) -> bool:
     if node.type == "preproc_arg":  # the grammar leaves a macro's body as text
         quoted = _NOT_CODE.finditer(outline.source.text, node.start_byte, node.end_byte)
         return not any(each.start() <= start < each.end() for each in quoted)
+    if outline.source.parsed_text[start] != outline.source.text[start]:  # a blanked macro
+        return not is_prose(node)
     sigil = outline.source.text[node.start_byte : start]
     return node.end_byte == end and sigil in (b"", b":") and bool(_NAME_NODES.search(node.type))
 

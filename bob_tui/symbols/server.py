@@ -17,6 +17,9 @@ from bob_tui.workspace.paths import Workspace
 
 MAX_OPEN = 40
 _QUIET_SECONDS = 0.4
+_LOAD_SECONDS = 5.0
+# With no project file, these families' servers know only the files that are open.
+_OPEN_ALL = ("typescript", "c")
 _LANGUAGE_IDS = {".tsx": "typescriptreact", ".jsx": "javascriptreact", ".sh": "shellscript"}
 _CAPABILITIES = {
     "textDocument": {
@@ -56,7 +59,8 @@ class Server:
         self._workspace = workspace
         self._documents: dict[str, _Document] = {}
         self._version = 0
-        self._started = time.time() - 2  # a file's time may be coarse
+        self._started = time.time() - 0.02  # the clock of file times lags by a tick
+        self._loaded = False
         self._work: set[object] = set()
         self._news = asyncio.Event()
         self._offers: dict[str, Any] = {}
@@ -89,16 +93,22 @@ class Server:
     async def references(
         self, source: Source, at: int, mentions: Sequence[str]
     ) -> dict[str, list[tuple[int, int]]]:
-        """Rows and UTF-16 columns, by absolute path. `mentions` are the files that have the name.
-
-        Opening those makes the answer right while the server's own index is behind.
-        """
+        """Rows and UTF-16 columns, by absolute path. `mentions` are the files that have the name."""
         if not self._offers.get("referencesProvider"):
             raise ServerError("does not find references")
         others = [name for name in mentions if name != source.name]
-        opened = await self._refresh(source, others[: MAX_OPEN - 1])
-        self._announce(others[MAX_OPEN - 1 :])
+        changed = [name for name in others if self._is_changed(name)]
+        self._announce(changed)
+        # Opening a file makes the answer right while the server's own index is behind.
+        opened = await self._refresh(
+            source, others if source.language.family in _OPEN_ALL else changed
+        )
         await asyncio.gather(*map(self._absorbed, opened))
+        if not self._loaded and not self._offers.get("diagnosticProvider"):
+            # A server's first diagnostics come after it has found the project's files.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._until(lambda: self._loaded), _LOAD_SECONDS)
+        self._loaded = True
         await self._until(lambda: not self._work)
         row, column = source.position(at)
         character = len(source.lines[row][:column].decode().encode("utf-16-le")) // 2
@@ -151,7 +161,7 @@ class Server:
         gone = [name for name in self._documents if name not in current]
         for name in gone:
             self._close(name)
-        self._announce(gone)
+        self._announce(filter(self._is_changed, gone))
         return [name for name, each in current.items() if self._send(each)]
 
     def _read(self, names: Iterable[str]) -> dict[str, Source]:
@@ -188,17 +198,22 @@ class Server:
         del self._documents[name]
         self.connection.notify("textDocument/didClose", {"textDocument": self._identify(name)})
 
+    def _is_changed(self, name: str) -> bool:
+        """Since the server started."""
+        try:
+            return os.stat(self._workspace.root / name).st_ctime >= self._started
+        except OSError:
+            return True
+
     def _announce(self, names: Iterable[str]) -> None:
-        """Tells of files that are not open, and that have changed since the server started."""
         created, changed, deleted = 1, 2, 3
-        changes = []
-        for name in names:
-            try:
-                is_new = os.stat(self._workspace.root / name).st_ctime >= self._started
-                kinds = [created, changed] if is_new else []
-            except OSError:
-                kinds = [deleted]
-            changes += [{**self._identify(name), "type": kind} for kind in kinds]
+        changes = [
+            {**self._identify(name), "type": kind}
+            for name in names
+            for kind in (
+                (created, changed) if (self._workspace.root / name).exists() else (deleted,)
+            )
+        ]
         if changes:
             self.connection.notify("workspace/didChangeWatchedFiles", {"changes": changes})
 
@@ -217,11 +232,12 @@ class Server:
                 await asyncio.wait_for(self._news.wait(), _QUIET_SECONDS)
 
     def _take_diagnostics(self, params: Any) -> None:
+        self._loaded = True
         name = os.path.relpath(_path(params["uri"]), self._workspace.root)
         document, version = self._documents.get(name), params.get("version")
         if document and version in (None, document.version):
             document.diagnostics, document.versioned = params["diagnostics"], version is not None
-            self._news.set()
+        self._news.set()
 
     def _note_work(self, token: object, goes_on: bool) -> None:
         (self._work.add if goes_on else self._work.discard)(token)

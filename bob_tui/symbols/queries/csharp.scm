@@ -9,9 +9,9 @@
 (method_declaration name: (_) @name) @method
 (local_function_statement name: (_) @name) @function
 (constructor_declaration name: (_) @name) @constructor
-(destructor_declaration name: (_) @name) @method
-(operator_declaration operator: _ @name) @method
-(conversion_operator_declaration type: (_) @name) @method
+(destructor_declaration "~" @name name: (_) @name) @method
+(operator_declaration "operator" @name operator: _ @name) @method
+(conversion_operator_declaration "operator" @name type: (_) @name) @method
 (indexer_declaration "this" @name) @property
 (property_declaration name: (_) @name) @property
 (event_declaration name: (_) @name) @field

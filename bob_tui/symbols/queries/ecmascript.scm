@@ -11,6 +11,9 @@
 (assignment_expression
   left: [(identifier) (member_expression)] @name
   right: [(arrow_function) (function_expression) (generator_function)]) @function
+(assignment_expression
+  left: (member_expression) @name
+  right: (assignment_expression right: [(arrow_function) (function_expression)])) @function
 (pair key: (_) @name value: [(arrow_function) (function_expression) (generator_function)]) @method
 (class name: (_) @name) @class
 (function_expression name: (_) @name) @function

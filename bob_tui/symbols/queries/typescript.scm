@@ -9,6 +9,7 @@
 (module name: (_) @name) @namespace
 (function_signature name: (_) @name) @function
 (method_signature name: (_) @name) @method
+(construct_signature "new" @name) @constructor
 (abstract_method_signature name: (_) @name) @method
 (public_field_definition name: (_) @name value: [(arrow_function) (function_expression)]) @method
 (public_field_definition name: (_) @name) @field
