@@ -17,6 +17,7 @@ from bob_tui.protocol.conversation import (
     Compacted,
     HistoryEvent,
     ModelReplied,
+    Notice,
     Told,
     UserSaid,
 )
@@ -44,6 +45,12 @@ async def fit(
         return False
     _check_irreducible(task, model, prompt)
     return await compact(session, task, model, prompt, eager=force)
+
+
+async def compact_on_request(session: Session, task: TaskState, focus: str) -> None:
+    model = await session.model_for(task)
+    if not await compact(session, task, model, session.prompt_for(task), True, focus):
+        session.emit(Notice(task.id, "The conversation is as short as compacting would make it."))
 
 
 async def compact(
@@ -92,7 +99,7 @@ def _check_irreducible(task: TaskState, model: Model, prompt: Prompt) -> None:
     if (fixed := fixed_tokens(prompt)) + LEAST_SPACE > model.window:
         raise ContextOverflowError(
             f"The instructions and tools take about {fixed:,} tokens, and {window}. Give it a "
-            "larger window, or choose another model with /model. /context shows what takes the room."
+            "larger window, or choose another model with /model. /context shows what takes room."
         )
     waiting = _unanswered(task.history)
     if waiting is not None and fixed + (size := event_tokens(task.history[waiting])) > model.window:

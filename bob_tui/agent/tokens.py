@@ -27,7 +27,7 @@ def counted_tokens(state: SessionState, task: str) -> int:
 
 
 def context_tokens(state: SessionState, task: str, prompt: Prompt) -> int:
-    """The larger figure, because a server may count only the part that it read or had not cached."""
+    """The larger figure, as a server may count only the part that it read or had not cached."""
     return max(prompt_tokens(prompt), counted_tokens(state, task))
 
 

@@ -49,5 +49,6 @@ def advice(failure: Failure, endpoint: Endpoint, tries: int) -> str:
             wait = f" for {failure.wait / 60:.0f} minutes" if failure.wait > 120 else ""
             return f"{place} limits the rate{wait}: {words}. Send again later, or {SWITCH}."
         case "passing":
-            return f"{place} failed {tries} times: {words}. Send again later, or {SWITCH}."
+            times = f" {tries} times" if tries > 1 else ""
+            return f"{place} failed{times}: {words}. Send again later, or {SWITCH}."
     return f"{place} refused the request: {words}. Go back with /rewind, or {SWITCH}."

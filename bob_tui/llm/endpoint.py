@@ -1,13 +1,12 @@
 """Everything that is settled about a model before its first request."""
 
-import ipaddress
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
 
 from litellm.main import responses_api_bridge_check
 
+from bob_tui.llm.access import Access
 from bob_tui.llm.catalog import Facts, bare_name, facts
 from bob_tui.llm.servers import served_window
 from bob_tui.settings.schema import Settings
@@ -21,29 +20,6 @@ LOCAL_DEADLINES = (1800, 300)
 
 
 @dataclass(frozen=True)
-class Access:
-    """How to reach a model. `key_source` says where the key came from, for messages."""
-
-    provider: str
-    address: str = ""
-    key: str = field(default="", repr=False)
-    key_source: str = ""
-    options: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def place(self) -> str:
-        return urlsplit(self.address).netloc.rpartition("@")[2] or self.provider
-
-    @property
-    def is_local(self) -> bool:
-        host = urlsplit(self.address).hostname or ""
-        try:
-            return not ipaddress.ip_address(host).is_global
-        except ValueError:
-            return bool(host) and ("." not in host or host.endswith((".local", ".internal")))
-
-
-@dataclass(frozen=True)
 class Endpoint:
     """`output_limit` is 0 where the server is left to choose. `arguments` are for litellm."""
 
@@ -51,10 +27,15 @@ class Endpoint:
     access: Access
     facts: Facts
     window: int
+    window_assumed: bool
     output_limit: int
     first_token_seconds: float
     silence_seconds: float
     arguments: Mapping[str, Any] = field(repr=False)
+
+    @property
+    def priced(self) -> bool:
+        return "input_cost_per_token" in self.facts
 
     @property
     def takes_images(self) -> bool:
@@ -90,7 +71,8 @@ async def settle(name: str, access: Access, settings: Settings, effort: str) -> 
         name,
         access,
         known,
-        window,
+        window or UNKNOWN_WINDOW,
+        not window,
         settings.max_output_tokens or min(known.get("max_output_tokens") or 0, LARGEST_OUTPUT),
         settings.first_token_seconds or first_token,
         settings.silence_seconds or silence,
@@ -104,7 +86,7 @@ async def _window(model: str, access: Access, known: Facts) -> int:
         served = await served_window(access.provider, model, access.address, access.key)
     if access.provider == "ollama_chat":
         return min(served or OLLAMA_WINDOW, OLLAMA_WINDOW)
-    return served or known.get("max_input_tokens") or UNKNOWN_WINDOW
+    return served or known.get("max_input_tokens") or 0
 
 
 def _uses_responses(model: str, access: Access, known: Facts, effort: str) -> bool:

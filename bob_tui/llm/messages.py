@@ -1,4 +1,4 @@
-"""A task's history as chat messages that any provider takes. litellm makes each wire's from them."""
+"""A task's history as chat messages that any provider takes, whatever its wire."""
 
 import base64
 import re
@@ -34,7 +34,7 @@ class _Written:
 
 
 class MessageWriter:
-    """Writes for one model. Each request extends the last, which keeps the provider's cache warm."""
+    """Writes for one model. Each request extends the last, so the provider's cache stays warm."""
 
     def __init__(self, model: str, takes_images: bool) -> None:
         self._model, self._takes_images = model, takes_images

@@ -2,6 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from bob_tui.protocol.models import ModelSource
+from bob_tui.store.keys import Keys
 
 
 @dataclass(frozen=True)
@@ -19,8 +23,10 @@ class Provider:
     alternatives: tuple[str, ...] = ()
     needs: Mapping[str, str] = field(default_factory=dict)
 
-    def variable_in(self, environment: Mapping[str, str]) -> str:
-        return next((name for name in self.variables if environment.get(name, "").strip()), "")
+    def found_in(self, environment: Mapping[str, str]) -> str:
+        """The variable that holds its key, or what does for one."""
+        names = (*self.variables, *self.alternatives)
+        return next((name for name in names if environment.get(name, "").strip()), "")
 
 
 PROVIDERS = {
@@ -55,3 +61,34 @@ PROVIDERS = {
         Provider("groq", "Groq", ("GROQ_API_KEY",)),
     )
 }
+
+
+def key_variables(provider: str) -> tuple[str, ...]:
+    if provider in PROVIDERS:
+        return PROVIDERS[provider].variables
+    return (f"{provider.removesuffix('_chat').upper()}_API_KEY",)
+
+
+def host_of(address: str) -> str:
+    """Without any password that the address holds."""
+    return urlsplit(address).netloc.rpartition("@")[2]
+
+
+def model_sources(
+    api_base: str, keys: Keys, environment: Mapping[str, str]
+) -> tuple[ModelSource, ...]:
+    """The user's servers, the providers that have a key, and then the others."""
+    addresses = dict.fromkeys(filter(None, (api_base, *keys.servers.values())))
+    servers = [ModelSource(host_of(address) or address, address=address) for address in addresses]
+    providers = [
+        ModelSource(
+            provider.label,
+            name,
+            key_source="your stored keys"
+            if name in keys.accounts
+            else provider.found_in(environment),
+            needs=dict(provider.needs),
+        )
+        for name, provider in PROVIDERS.items()
+    ]
+    return (*servers, *sorted(providers, key=lambda source: not source.ready))

@@ -22,6 +22,8 @@ from bob_tui.llm.streaming import stream_once
 from bob_tui.llm.tokens import prompt_tokens, text_tokens
 from bob_tui.protocol.conversation import Usage
 
+LEAST_OUTPUT = 256
+SMALLEST_GUESS = 8_192  # for a window that a refusal did not state
 _TOOL_POSITION = re.compile(
     r"function_?declarations\[(\d+)|tools[.\[](\d+)(?!\]\.function_?d)", re.I
 )
@@ -29,10 +31,10 @@ _log = logging.getLogger(__name__)
 
 
 class RemoteModel:
-    def __init__(self, endpoint: Endpoint, pause: retries.Pause) -> None:
+    def __init__(self, endpoint: Endpoint, pause: retries.Pause, patient: bool = True) -> None:
         self.endpoint, self.name, self.window = endpoint, endpoint.name, endpoint.window
         self.takes_images = endpoint.takes_images
-        self._pause = pause
+        self._pause, self._patient = pause, patient
         self._messages = MessageWriter(self.name, self.takes_images)
         self._tools = ToolWriter(for_gemini="gemini" in self.name)
         self._has_answered = self._warned_of_cut = False
@@ -60,7 +62,7 @@ class RemoteModel:
                 failure = replace(failure, kind="passing")
             failures += 1
             if not self._may_pass(failure, failures):
-                raise self._error(failure, failures)
+                raise self._error(failure, failures, prompt)
             await self._wait(failure, failures, listener)
 
     def _arguments(self, prompt: Prompt, listener: Listener, thinks: bool) -> dict[str, Any]:
@@ -68,7 +70,8 @@ class RemoteModel:
         if tools := self._tools.tools(prompt.tools, listener.warn):
             arguments["tools"] = tools
         if self.endpoint.output_limit or self.endpoint.access.provider in ("anthropic", "watsonx"):
-            arguments["max_tokens"] = self.output_budget
+            left = max(self.window - prompt_tokens(prompt), LEAST_OUTPUT)
+            arguments["max_tokens"] = min(self.output_budget, left)
         if not thinks:
             arguments.pop("reasoning_effort", None)
         return arguments
@@ -97,7 +100,8 @@ class RemoteModel:
         return False
 
     def _may_pass(self, failure: Failure, failures: int) -> bool:
-        if failures > len(retries.DELAYS) or failure.wait > retries.LONGEST_WAIT:
+        most = len(retries.DELAYS) if self._patient else 0
+        if failures > most or failure.wait > retries.LONGEST_WAIT:
             return False
         if failure.kind == "unreachable":  # else the address is wrong, and waiting will not help
             return self._has_answered
@@ -114,12 +118,14 @@ class RemoteModel:
         listener.retrying(reason, time.time() + seconds)
         await asyncio.sleep(seconds)
 
-    def _error(self, failure: Failure, tries: int) -> ModelError:
+    def _error(self, failure: Failure, tries: int, prompt: Prompt) -> ModelError:
         message = advice(failure, self.endpoint, tries)
         if failure.kind != "overflow":
             return ModelError(message)
         if failure.window:
             self.window = min(self.window, failure.window)
+        elif self.endpoint.window_assumed:
+            self.window = min(self.window, max(prompt_tokens(prompt), SMALLEST_GUESS))
         return ContextOverflowError(message)
 
     def _finish(self, assembly: Assembly, prompt: Prompt, listener: Listener) -> Reply:
@@ -143,13 +149,13 @@ class RemoteModel:
         return replace(reply, usage=msgspec.structs.replace(usage, cost=cost))
 
     def _looks_cut(self, read: int, prompt: Prompt) -> bool:
-        """Local servers cut a prompt to their window, which is never under 1,024, without a word."""
+        """Local servers cut a prompt to their window, of at least 1,024, without a word."""
         return self.endpoint.access.is_local and 1024 <= read < prompt_tokens(prompt) * 0.55
 
     def _cost(self, usage: Usage, reported: object) -> float | None:
         if isinstance(reported, int | float):
             return float(reported)
-        if "input_cost_per_token" not in self.endpoint.facts:
+        if not self.endpoint.priced:
             return None
         counts = litellm.Usage(
             prompt_tokens=usage.input,

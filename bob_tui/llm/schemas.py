@@ -121,7 +121,7 @@ def _types(schema: Schema) -> list[str]:
 
 
 def _flattened(schema: Schema) -> Schema:
-    """Offers the properties of all branches at once, since no provider takes a choice at the top."""
+    """Offers the properties of all branches at once, as no provider takes a choice at the top."""
     flat = {key: value for key, value in schema.items() if key not in (*_COMBINERS, "enum", "not")}
     for key in _COMBINERS:
         for branch in map(_flattened, schema.get(key, ())):

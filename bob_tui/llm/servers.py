@@ -9,6 +9,7 @@ import litellm
 
 from bob_tui.llm.failures import classify
 from bob_tui.llm.model import ModelError
+from bob_tui.llm.providers import host_of
 
 ANSWER_SECONDS = 5
 
@@ -86,7 +87,7 @@ def _number(*candidates: object) -> int:
 
 async def _page(url: str, key: str, body: dict[str, str] | None = None) -> dict[str, Any]:
     """Empty if the server has no such page."""
-    host = urlsplit(url).netloc.rpartition("@")[2]
+    host = host_of(url)
     client = litellm.AsyncHTTPHandler()
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:

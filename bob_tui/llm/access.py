@@ -1,0 +1,98 @@
+"""Where a model is served, and with which key. A key goes only to the place that it is for."""
+
+import ipaddress
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from bob_tui.llm.catalog import provider_of
+from bob_tui.llm.model import ModelError
+from bob_tui.llm.providers import host_of, key_variables
+from bob_tui.llm.servers import checked_address
+from bob_tui.protocol.models import ModelOffer
+from bob_tui.settings.schema import Settings
+from bob_tui.store.keys import Keys
+
+OLLAMA_ADDRESS = "http://localhost:11434"
+
+
+@dataclass(frozen=True)
+class Access:
+    """`by_settings` says that `api_base` and `api_key` apply. `options` are for litellm."""
+
+    provider: str
+    address: str = ""
+    key: str = field(default="", repr=False)
+    key_source: str = ""
+    options: Mapping[str, str] = field(default_factory=dict)
+    by_settings: bool = False
+
+    @property
+    def place(self) -> str:
+        return host_of(self.address) or self.provider
+
+    @property
+    def is_local(self) -> bool:
+        host = urlsplit(self.address).hostname or ""
+        try:
+            return not ipaddress.ip_address(host).is_global
+        except ValueError:
+            return bool(host) and ("." not in host or host.endswith((".local", ".internal")))
+
+
+@dataclass(frozen=True)
+class Credentials:
+    """`api_base` and `api_key` belong to the provider of `first_model`, which was set with them."""
+
+    settings: Settings
+    first_model: str
+    keys: Keys
+    environment: Mapping[str, str]
+
+    def access(self, name: str, address: str | None = None) -> Access:
+        """An `address` of "" is the provider's own, and None is wherever the model is known."""
+        configured = checked_address(self.settings.api_base) if self.settings.api_base else ""
+        provider = provider_of(name, served=bool(configured if address is None else address))
+        same_provider = not self.first_model or provider == self._first_provider()
+        if address is None:
+            address = (same_provider and configured) or self.keys.servers.get(name, "")
+        by_settings = same_provider and address == configured
+        account = dict(self.keys.accounts.get(address or provider, {}))
+        # What was typed on the set-up screen is newer than a variable that it had to correct.
+        offered = {
+            "the api_key setting": self.settings.api_key.get_secret_value() * by_settings,
+            "the set-up screen": account.pop("api_key", ""),
+        }
+        if by_settings or not address:
+            offered |= {each: self.environment.get(each, "") for each in key_variables(provider)}
+        source = next((source for source, key in offered.items() if key.strip()), "")
+        address = address or account.pop("api_base", "") or self._usual_address(provider)
+        if provider in ("ollama_chat", "anthropic"):
+            address = address.removesuffix("/v1")  # litellm adds the whole path for these
+        key = offered.get(source, "").strip()
+        return Access(provider, address, key, source, account, by_settings)
+
+    def keys_with(self, offer: ModelOffer, account: Mapping[str, str]) -> Keys:
+        """The stored keys, with where this model is served and with what the user typed for it."""
+        accounts, servers = dict(self.keys.accounts), dict(self.keys.servers)
+        if account:
+            place = offer.address or provider_of(offer.name)
+            accounts[place] = {**accounts.get(place, {}), **account}
+        if offer.address:
+            servers[offer.name] = offer.address
+        elif offer.address == "":
+            servers.pop(offer.name, None)
+        return Keys(accounts=accounts, servers=servers)
+
+    def _first_provider(self) -> str:
+        try:
+            return provider_of(self.first_model, served=bool(self.settings.api_base))
+        except ModelError:  # a wrong name must not keep the user from choosing a right one
+            return ""
+
+    def _usual_address(self, provider: str) -> str:
+        prefix = provider.removesuffix("_chat").upper()
+        for variable in (f"{prefix}_BASE_URL", f"{prefix}_API_BASE"):
+            if found := self.environment.get(variable):
+                return checked_address(found)
+        return OLLAMA_ADDRESS if provider == "ollama_chat" else ""

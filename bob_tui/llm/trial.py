@@ -1,0 +1,40 @@
+"""One small request, to see that a model answers before the user relies on it."""
+
+from dataclasses import replace
+
+from bob_tui.llm.model import Prompt, ToolSpec
+from bob_tui.llm.remote import RemoteModel
+from bob_tui.llm.retries import Pause
+from bob_tui.protocol.base import ROOT_TASK
+from bob_tui.protocol.conversation import UserSaid
+
+FIRST_TOKEN_SECONDS = 120  # a local server may have to load the model first
+# The tool is there to find out a model that cannot call any.
+_PROMPT = Prompt(
+    {},
+    [UserSaid(ROOT_TASK, "trial", "Say OK.")],
+    [ToolSpec("look", "Not needed now.", {"properties": {"path": {"type": "string"}}})],
+)
+
+
+class _Unheard:
+    def delta(self, text: str = "", reasoning: str = "", call: str = "") -> None:
+        pass
+
+    def retrying(self, reason: str, until: float) -> None:
+        pass
+
+    def warn(self, text: str) -> None:
+        pass
+
+
+async def try_out(model: RemoteModel) -> None:
+    """Raises `ModelError` at the first failure."""
+    endpoint = model.endpoint
+    brief = replace(
+        endpoint,
+        output_limit=256,
+        first_token_seconds=min(endpoint.first_token_seconds, FIRST_TOKEN_SECONDS),
+        arguments={**endpoint.arguments, "reasoning_effort": None},
+    )
+    await RemoteModel(brief, Pause(), patient=False).reply(_PROMPT, _Unheard())

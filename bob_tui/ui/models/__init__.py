@@ -1,0 +1,1 @@
+"""Setting up and choosing models, and what fills their windows."""

@@ -1,0 +1,40 @@
+"""Models as rows of a list."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from textual.app import ComposeResult
+
+from bob_tui.protocol.models import ModelOffer
+from bob_tui.ui.dialog import gap
+from bob_tui.ui.picker import Choice, Picker
+from bob_tui.ui.rows import Page
+
+
+class ExplainedPicker(Picker):
+    """A list under a few words, in the palette's `role`."""
+
+    def __init__(
+        self, title: str, words: str, role: str, choices: Sequence[Choice], **options: Any
+    ) -> None:
+        super().__init__(title, choices, **options)
+        self._words = Page(words, role, classes="shrink") if words else None
+
+    def body(self) -> ComposeResult:
+        if self._words:
+            yield self._words
+            yield gap()
+        yield from super().body()
+
+
+def offer_row(offer: ModelOffer, note: str = "") -> Choice:
+    window = f"{short_count(offer.window):>4} window" if offer.window else ""
+    price = "${:.3g} in, ${:.3g} out".format(*offer.prices) if offer.prices else ""
+    place = (offer.address or "").partition("://")[2].removesuffix("/v1").rpartition("@")[2]
+    return Choice(offer, offer.name, "  ".join(filter(None, [window, price, place])), note)
+
+
+def short_count(number: int) -> str:
+    if number >= 995_000:
+        return f"{number / 1e6:.2g}M"
+    return f"{number / 1000:.{0 if number >= 9950 else 1}f}k" if number >= 1000 else str(number)
