@@ -1,12 +1,12 @@
 """Reads the session's checkpoints: where one can go back to, and what that would change."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bob_tui.protocol.base import ROOT_TASK, Stored, UserError
+from bob_tui.protocol.base import Stored, UserError
 from bob_tui.protocol.changes import FileChange
-from bob_tui.protocol.conversation import ModelReplied, ToolStarted, UserSaid
+from bob_tui.protocol.conversation import MessageQueued, ModelReplied, ToolStarted, UserSaid
 from bob_tui.protocol.rewind import (
     FilesChanged,
     LeftAlone,
@@ -14,6 +14,7 @@ from bob_tui.protocol.rewind import (
     RewindPlan,
     RewindPoint,
     Transition,
+    Version,
 )
 from bob_tui.protocol.text import counted, well_formed
 from bob_tui.store.blobs import Blobs
@@ -22,6 +23,7 @@ from bob_tui.workspace.files import MEGABYTE, Content, read_content
 from bob_tui.workspace.undoing import Undone, by_path, change_between, undo
 
 MAX_PLAN_BYTES = 128 * MEGABYTE
+_OURS = ("edit", "command", "restore")
 Checkpoint = FilesChanged | Restored
 
 
@@ -32,7 +34,7 @@ class Stretch:
     checkpoints: Sequence[Checkpoint]
     unrecorded: int = 0
 
-    def transitions(self, *kinds: str) -> list[Transition]:
+    def transitions(self, kinds: Collection[str] = _OURS) -> list[Transition]:
         return [
             transition
             for each in self.checkpoints
@@ -41,32 +43,42 @@ class Stretch:
         ]
 
     def chains(self) -> dict[str, list[Transition]]:
-        return by_path(self.transitions("edit", "command", "restore"))
+        return by_path(self.transitions())
 
 
 def rewind_points(state: SessionState) -> tuple[RewindPoint, ...]:
     """Newest first. Only the messages of the conversation as it stands are offered."""
-    live = {event.id for event in state.root.transcript if isinstance(event, UserSaid)}
-    points, touched = [], set[str]()
+    live = {message.id for message in _messages(state)}
+    points, differing, latest = [], set[str](), dict[str, Version | None]()
     for event in reversed(state.records):
+        if isinstance(event, FilesChanged | Restored):
+            for each in Stretch([event]).transitions():
+                same = latest.setdefault(each.path, each.after) == each.before
+                (differing.discard if same else differing.add)(each.path)
         if isinstance(event, Restored):
-            touched.update(each.path for each in event.files)
-            files = len(touched if event.conversation else event.files)
+            files = len(differing if event.conversation else event.files)
             points.append(
                 RewindPoint(event.id, "restore", event.title, event.at, files, event.conversation)
             )
-        elif isinstance(event, FilesChanged) and event.by != "job":
-            touched.update(each.path for each in event.files)
         elif isinstance(event, UserSaid) and event.id in live:
-            points.append(RewindPoint(event.id, "message", event.text, event.at, len(touched)))
+            files = len(differing)
+            points.append(
+                RewindPoint(event.id, "message", event.text, event.at, files, task=event.task)
+            )
     return tuple(points)
 
 
 def find_point(state: SessionState, point: str) -> UserSaid | Restored:
-    for event in (*state.tasks[ROOT_TASK].transcript, *state.recorded(Restored)):
-        if isinstance(event, UserSaid | Restored) and event.id == point:
-            return event
+    candidates: list[UserSaid | Restored] = [*_messages(state), *state.recorded(Restored)]
+    if found := next((event for event in candidates if event.id == point), None):
+        return found
     raise UserError("That message is no longer part of the conversation.")
+
+
+def _messages(state: SessionState) -> list[UserSaid]:
+    """Those that the user sent. A child task's first message is its parent's."""
+    typed = {event.id for event in state.recorded(MessageQueued)}
+    return [event for event in state.timeline if isinstance(event, UserSaid) and event.id in typed]
 
 
 def since(state: SessionState, point: UserSaid | Restored) -> Stretch:
@@ -103,15 +115,15 @@ def plan_rewind(stretch: Stretch, root: Path, blobs: Blobs) -> RewindPlan:
             changes.append(change := change_between(path, present, undone.content))
             size += len(change.before or b"") + len(change.after or b"")
             merged += [path] * undone.merged
-    ours = {(each.path, each.after) for each in stretch.transitions("edit", "restore")}
+    ours = {(each.path, each.after) for each in stretch.transitions(["edit", "restore"])}
     planned = {change.path for change in changes}
-    for each in stretch.transitions("job"):
+    for each in stretch.transitions(["job"]):
         if (each.path, each.after) not in ours and each.path not in planned:
             left.setdefault(each.path, "changed while a background job ran, by it or by you")
     return RewindPlan(
         tuple(changes),
         tuple(merged),
-        tuple(sorted(planned & {each.path for each in stretch.transitions("command")})),
+        tuple(sorted(planned & {each.path for each in stretch.transitions(["command"])})),
         tuple(LeftAlone(*item) for item in sorted(left.items())),
         _gaps(stretch),
     )

@@ -5,9 +5,11 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from bob_tui.agent.file_history import find_point, plan_rewind, since
+from msgspec.structs import replace
+
+from bob_tui.agent.file_history import find_point, plan_rewind, since, whole_session
 from bob_tui.agent.session import Session
-from bob_tui.diff.model import REGULAR
+from bob_tui.diff.model import LINK, REGULAR
 from bob_tui.protocol.base import ROOT_TASK, UserError, new_id
 from bob_tui.protocol.changes import FileChange
 from bob_tui.protocol.conversation import Told, UserSaid
@@ -18,9 +20,9 @@ from bob_tui.store.blobs import Blobs
 from bob_tui.store.state import title_of
 from bob_tui.tools.edit_results import MAX_QUOTED_BYTES, quoted_patch
 from bob_tui.tools.edit_target import reads_freely
-from bob_tui.workspace.files import Content, read_content
+from bob_tui.workspace.files import NOT_OWNER, Content, read_content
 from bob_tui.workspace.snapshot import keep
-from bob_tui.workspace.undoing import by_path, carry_over, change_between
+from bob_tui.workspace.undoing import carry_over, change_between
 from bob_tui.workspace.writing import StaleFileError, WriteError, write_changes_in_thread
 
 _NAMED_FILES = 40
@@ -50,7 +52,7 @@ async def rewind(
     restored = await _restore(session, title, changes, conversation)
     if conversation:
         _cut_conversation(session, restored.id, point)
-        if differing := by_path(_all_steps(session, point)):
+        if differing := since(session.state, point).chains():
             text = "The user went back to this point of the conversation. These files are not as "
             _tell(session, "Files differ", f"{text}they were then: {_named(differing)}.")
     elif restored.files:
@@ -76,8 +78,11 @@ async def _restore(
     session: Session, title: str, changes: Sequence[FileChange], conversation: bool
 ) -> Restored:
     root, checkpoints = session.workspace.root, session.checkpoints
+    private = {each.path for each in whole_session(session.state).transitions() if each.private}
     async with session.writing, checkpoints.writing([change.path for change in changes]):
-        writes, steps = await asyncio.to_thread(_prepared, root, changes, checkpoints.blobs)
+        writes, steps = await asyncio.to_thread(
+            _prepared, root, changes, checkpoints.blobs, private
+        )
         try:
             await write_changes_in_thread(root, writes)
         except WriteError as error:
@@ -90,7 +95,7 @@ async def _restore(
 
 
 def _prepared(
-    root: Path, changes: Sequence[FileChange], blobs: Blobs
+    root: Path, changes: Sequence[FileChange], blobs: Blobs, private: set[str]
 ) -> tuple[list[FileChange], list[Transition]]:
     """Keeps what was typed since the preview, and saves each file before it is replaced."""
     writes, steps = [], []
@@ -110,8 +115,12 @@ def _prepared(
             raise UserError(
                 f"{path} could not be saved first: {saved.unkept}. No file was changed."
             )
-        writes.append(change_between(path, present, result.content))
-        steps.append(Transition(path, saved, keep(blobs, result.content)))
+        write = change_between(path, present, result.content)
+        if present is None and path in private and write.new_mode != LINK:
+            write = replace(write, new_mode=(write.new_mode or REGULAR) & ~NOT_OWNER)
+        writes.append(write)
+        was_private = bool(present and present.private)
+        steps.append(Transition(path, saved, keep(blobs, result.content), private=was_private))
     return writes, steps
 
 
@@ -120,10 +129,6 @@ def _cut_conversation(session: Session, restore: str, point: UserSaid | Restored
         session.emit(ConversationRewound(restore, point.id))
     else:
         session.emit(RewindUndone(point.id, restore))
-
-
-def _all_steps(session: Session, point: UserSaid | Restored) -> list[Transition]:
-    return since(session.state, point).transitions("edit", "command", "restore")
 
 
 def _undoing(title: str) -> str:
@@ -157,4 +162,6 @@ def _named(paths: Iterable[str]) -> str:
 
 
 def _tell(session: Session, label: str, text: str) -> None:
-    session.emit(Told(ROOT_TASK, new_id(), label, text))
+    for task in list(session.state.walk()):
+        if not task.ended:
+            session.emit(Told(task.id, new_id(), label, text))

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from bob_tui.protocol.base import Frozen, Request, Stored
+from bob_tui.protocol.base import ROOT_TASK, Frozen, Request, Stored
 from bob_tui.protocol.changes import FileChange
 
 
@@ -15,12 +15,16 @@ class Version(Frozen, frozen=True):
 
 
 class Transition(Frozen, frozen=True):
-    """None means that the file did not exist. `ignored`: named by `.gitignore`."""
+    """None means that the file did not exist. `ignored`: named by `.gitignore`.
+
+    `private`: it was for its owner alone, which git's modes cannot say.
+    """
 
     path: str
     before: Version | None
     after: Version | None
     ignored: bool = False
+    private: bool = False
 
 
 class FilesChanged(Stored, frozen=True):
@@ -55,6 +59,7 @@ class RewindPoint(Frozen, frozen=True):
     at: float = 0.0
     files: int = 0
     conversation: bool = True
+    task: str = ROOT_TASK
 
 
 class LeftAlone(Frozen, frozen=True):

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from rich.text import Text
 from textual.app import ComposeResult
 
+from bob_tui.protocol.asks import Filled, Form
 from bob_tui.protocol.changes import FileChange
+from bob_tui.protocol.conversation import Stop
 from bob_tui.protocol.rewind import (
     ListRewindPoints,
     PreviewRewind,
@@ -18,6 +20,8 @@ from bob_tui.protocol.rewind import (
 from bob_tui.protocol.text import counted, one_line
 from bob_tui.store.state import title_of
 from bob_tui.ui.dialog import gap
+from bob_tui.ui.figures import age
+from bob_tui.ui.form import FormDialog
 from bob_tui.ui.picker import Choice, Picker
 from bob_tui.ui.rows import Page
 from bob_tui.ui.theme import Palette, palette
@@ -45,9 +49,13 @@ async def rewind(workbench: Workbench, argument: str) -> None:
 
 async def _go_back(workbench: Workbench, point: RewindPoint) -> bool:
     """False if the user steps back out of it."""
+    if any(task.working for task in workbench.state.tasks.values()):
+        form = Form("Stop the running turn?", "A rewind needs the files at rest.", submit="stop")
+        if not isinstance(await workbench.show(FormDialog(form)), Filled):
+            return False
+        await workbench.request(Stop())
     plan = await workbench.request(PreviewRewind(point.id))
-    working = any(task.working for task in workbench.state.tasks.values())
-    while picked := await workbench.show(ScopePicker(point, plan, working)):
+    while picked := await workbench.show(ScopePicker(point, plan)):
         scope: _Scope = picked.value
         changes = await _confirmed(workbench, point, plan, scope) if scope.files else ()
         if changes is None:
@@ -56,6 +64,7 @@ async def _go_back(workbench: Workbench, point: RewindPoint) -> bool:
             await workbench.request(Rewind(point.id, tuple(changes), scope.conversation))
         )
         if scope.conversation and point.kind == "message":
+            workbench.show_task(point.task)
             workbench.set_draft(point.text)
         return True
     return False
@@ -73,9 +82,9 @@ async def _confirmed(
 class ScopePicker(Picker):
     """Says what a rewind can and cannot restore, and asks how much of it is wanted."""
 
-    def __init__(self, point: RewindPoint, plan: RewindPlan, working: bool) -> None:
+    def __init__(self, point: RewindPoint, plan: RewindPlan) -> None:
         super().__init__(_title(point), _scopes(point, plan), empty="Nothing can be restored")
-        self._plan, self._working = plan, working
+        self._plan = plan
         self._account = Page(classes="shrink")
 
     def body(self) -> ComposeResult:
@@ -84,7 +93,7 @@ class ScopePicker(Picker):
         yield self.menu
 
     def on_mount(self) -> None:
-        self._account.show(_account(self._plan, self._working, palette(self)))
+        self._account.show(_account(self._plan, palette(self)))
 
     def hint_for(self, action: str) -> str | None:
         chosen = self.menu.current
@@ -115,12 +124,7 @@ def _title(point: RewindPoint) -> str:
 def _point_choice(point: RewindPoint) -> Choice:
     label = f"↶ {point.text}" if point.kind == "restore" else " ".join(point.text.split())
     files = f"{counted(point.files, 'file')} · " if point.files else ""
-    return Choice(point, label, note=files + _clock(point.at))
-
-
-def _clock(at: float) -> str:
-    then = time.localtime(at)
-    return time.strftime("%H:%M" if then[:3] == time.localtime()[:3] else "%b %d %H:%M", then)
+    return Choice(point, label, note=files + age(time.time() - point.at))
 
 
 def _scopes(point: RewindPoint, plan: RewindPlan) -> list[Choice]:
@@ -138,11 +142,9 @@ def _scopes(point: RewindPoint, plan: RewindPlan) -> list[Choice]:
     ]
 
 
-def _account(plan: RewindPlan, working: bool, colors: Palette) -> Text:
+def _account(plan: RewindPlan, colors: Palette) -> Text:
     """What cannot be restored comes first, where a long list does not hide it."""
     sections = []
-    if working:
-        sections.append(Text("The running turn will be stopped.", colors["warning"]))
     if plan.left:
         heading = Text(f"{counted(len(plan.left), 'file')} cannot be restored", colors["warning"])
         sections.append(_section(heading, [(each.path, each.reason) for each in plan.left], colors))

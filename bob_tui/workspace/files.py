@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bob_tui.diff.model import EXECUTABLE, LINK, REGULAR
@@ -13,6 +13,7 @@ from bob_tui.workspace.paths import Location
 
 MEGABYTE = 1024 * 1024
 MAX_FILE_BYTES = 64 * MEGABYTE
+NOT_OWNER = stat.S_IRWXG | stat.S_IRWXO
 
 
 class MissingFileError(UserError):
@@ -25,6 +26,7 @@ class Content:
 
     data: bytes
     mode: int = REGULAR
+    private: bool = field(default=False, compare=False)
 
 
 def read_bytes(location: Location) -> bytes:
@@ -52,7 +54,7 @@ def read_content(path: Path, name: str, limit: int = MAX_FILE_BYTES) -> Content 
                 f"{limit // MEGABYTE} MB. Use a command to work on a part of it."
             )
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb", 0) as file:
-            return Content(file.readall(), git_mode(status.st_mode))
+            return Content(file.readall(), git_mode(status.st_mode), is_private(status.st_mode))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -63,6 +65,10 @@ def git_mode(mode: int) -> int:
     if stat.S_ISLNK(mode):
         return LINK
     return EXECUTABLE if mode & stat.S_IXUSR else REGULAR
+
+
+def is_private(mode: int) -> bool:
+    return not mode & NOT_OWNER
 
 
 def digest(data: bytes) -> str:

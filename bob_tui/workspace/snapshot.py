@@ -16,7 +16,7 @@ from bob_tui.protocol.rewind import Transition, Version
 from bob_tui.protocol.text import counted
 from bob_tui.store.blobs import Blobs, NoRoomError
 from bob_tui.store.folders import data_folder
-from bob_tui.workspace.files import MEGABYTE, Content, git_mode, read_content
+from bob_tui.workspace.files import MEGABYTE, Content, git_mode, is_private, read_content
 from bob_tui.workspace.git_objects import Indexed, indexed_files, read_objects
 from bob_tui.workspace.tree_changes import MAX_FILES, Change, TooManyFilesError, TreeChanges
 
@@ -65,6 +65,7 @@ class Snapshot:
         self._root, self._blobs = root, blobs
         self._tree = TreeChanges(root, [data_folder().resolve()], self.stop)
         self._held: dict[str, _Spooled | _InGit | Version] = {}
+        self._private: set[str] = set()
         self._spool: IO[bytes] | None = None
         self._budget = 0
 
@@ -109,7 +110,11 @@ class Snapshot:
 
     def _look(self) -> list[Change]:
         try:
-            return [] if self.gap else self._tree.look()
+            changes = [] if self.gap else self._tree.look()
+            self._private.update(
+                each.path for each in changes if each.mode and is_private(each.mode)
+            )
+            return changes
         except TooManyFilesError:
             self.gap = f"the workspace has over {MAX_FILES:,} files"
         except OSError as error:
@@ -122,7 +127,7 @@ class Snapshot:
         room = min(self._blobs.capacity, self._blobs.free_space())
         self._budget = min(MAX_COPIED_MEGABYTES * MEGABYTE, room)
         large = len(files) > SMALL_FILES or sum(file.size or 0 for file in files) > SMALL_BYTES
-        indexed = indexed_files(self._root) if large else {}
+        indexed = indexed_files(self._root) if large and not self.stop.is_set() else {}
         self._spool = tempfile.TemporaryFile(dir=self._blobs.folder, prefix=".new-")  # noqa: SIM115
         for file in sorted(files, key=lambda file: (file.ignored, file.size)):
             if self.stop.is_set():
@@ -188,7 +193,7 @@ class Snapshot:
         if before == after and not (before and before.unkept):
             return None
         name = change.path.removeprefix(f"{self._root}/")
-        return Transition(name, before, after, change.ignored)
+        return Transition(name, before, after, change.ignored, change.path in self._private)
 
     def _renew(self, change: Change, content: Content | Version | None = None) -> Version | None:
         """Holds the file as it is now."""

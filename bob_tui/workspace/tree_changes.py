@@ -11,7 +11,6 @@ import threading
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -143,10 +142,11 @@ class TreeChanges:
         found: set[str] = set()
         while not self._stop.is_set():
             with contextlib.suppress(OSError):  # a folder that cannot be read; the walk goes on
-                found.update(map(str, islice(walk, 2 * MAX_FILES - len(found))))
-                break
-        if len(found) == 2 * MAX_FILES:
-            raise TooManyFilesError
+                if (path := next(walk, None)) is None:
+                    break
+                found.add(str(path))
+            if len(found) > 2 * MAX_FILES:
+                raise TooManyFilesError
         return found
 
 

@@ -13,11 +13,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bob_tui.diff.model import EXECUTABLE, LINK
+from bob_tui.diff.model import EXECUTABLE, LINK, REGULAR
 from bob_tui.protocol.base import UserError, new_id
 from bob_tui.protocol.changes import FileChange
 from bob_tui.store.folders import data_folder, write_private
 from bob_tui.workspace.files import git_mode, read_content
+
+# The umask narrows these. A new file with a mode that is none of git's gets just that mode.
+_NEW_PERMISSIONS = {None: 0o666, REGULAR: 0o666, EXECUTABLE: 0o777}
 
 
 class StaleFileError(UserError):
@@ -143,7 +146,7 @@ def _stage(write: _Write, removed: set[Path]) -> None:
     if write.mode == LINK:
         os.symlink(write.after, bytes(write.scratch))
         return
-    fresh = 0o777 if write.mode == EXECUTABLE else 0o666
+    fresh = _NEW_PERMISSIONS.get(write.mode, stat.S_IMODE(write.mode or 0))
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
     with open(os.open(write.scratch, flags, 0o600 if write.source else fresh), "wb") as file:
         file.write(write.after)

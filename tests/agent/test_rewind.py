@@ -10,7 +10,9 @@ from bob_tui.agent import checkpoints
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import FileChange
 from bob_tui.protocol.conversation import UserSaid
+from bob_tui.protocol.proposals import Command, Edits
 from bob_tui.protocol.rewind import (
+    FilesChanged,
     ListRewindPoints,
     PreviewRewind,
     RevertChanges,
@@ -122,6 +124,47 @@ async def test_a_commands_changes_are_taken_back_outside_git(
 
     assert tree(ws) == before and not os.access(ws / "tool", os.X_OK)
     assert set(plan.by_commands) == {change.path for change in plan.changes}
+
+
+async def test_a_private_file_comes_back_private(agent, ws, notes):
+    notes.chmod(0o600)
+    await turn(agent, "first", run("rm notes.txt; umask 077; touch key"))
+    await rewind(agent, "first")
+    assert notes.stat().st_mode & 0o777 == 0o600
+    await rewind(agent, "Rewound")
+    assert (ws / "key").stat().st_mode & 0o777 == 0o600
+
+
+async def test_a_subtask_goes_on_from_a_message_that_it_was_rewound_to(agent, model, notes):
+    agent.open(auto_approve=True)
+    model.reply(calls=[("start_subtask", {"title": "Tidy", "message": "Tidy up."})])
+    model.reply("How?")
+    await agent.say("first")
+    child = await until(lambda: next((t for t in agent.state.walk() if t.last_answer), None))
+    await agent.finish(task=child.id)
+    model.reply(calls=[swap("line 1", "one")])
+    model.reply("Changed.")
+    await agent.turn("like this", task=child.id)
+    points = await agent.request(ListRewindPoints())
+    assert [(each.text, each.files) for each in points] == [("like this", 1), ("first", 1)]
+
+    await rewind(agent, "like this")
+    model.reply(calls=[("end_subtask", {"summary": "Left as it was."})])
+    model.reply("All done.")
+    await agent.say("leave it", child.id)
+
+    await until(lambda: agent.state.root.last_answer == "All done.")
+    assert notes.read_text() == TEXT and "Left as it was." in str(model.requests[-1])
+
+
+async def test_an_edit_during_another_tasks_command_is_recorded_once(agent, ws, notes):
+    guard = agent.session.checkpoints.guard
+    async with guard("root", "command", Command("make")):
+        (ws / "built").write_text("by the command\n")
+        async with guard("root", "edit", Edits((FileChange("notes.txt", None, None),))):
+            notes.write_text("by the edit\n")
+    recorded = [(event.by, each.path) for event in agent.of(FilesChanged) for each in event.files]
+    assert recorded == [("command", "built"), ("edit", "notes.txt")]
 
 
 async def test_the_users_own_changes_are_kept(agent, ws, notes):

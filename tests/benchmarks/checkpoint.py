@@ -1,4 +1,4 @@
-"""What checkpoints cost. With a folder as its argument, measures that, and changes nothing in it."""
+"""What checkpoints cost. Given a folder, measures that one, and changes nothing in it."""
 
 import asyncio
 import os

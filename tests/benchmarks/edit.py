@@ -58,9 +58,7 @@ def main():
             for name, (tool, arguments) in CALLS.items():
                 took = median_ms(partial(prepare_and_diff, editor, tool, arguments))
                 print(f"  {name:32}{took:6.0f} ms")
-            print(
-                f"  {'a miss, with the nearest lines':32}{median_ms(partial(miss, editor)):6.0f} ms (no target)"
-            )
+            print(f"  {'a miss (no target)':32}{median_ms(partial(miss, editor)):6.0f} ms")
 
 
 if __name__ == "__main__":

@@ -13,64 +13,159 @@ def editor(ws):
 
 EDITS = {
     "trailing blanks in the file": (
-        b"size = 4  \nrows = 2\n", "size = 4\nrows = 2", "size = 4\nrows = 3", b"size = 4  \nrows = 3\n"),
+        b"size = 4  \nrows = 2\n",
+        "size = 4\nrows = 2",
+        "size = 4\nrows = 3",
+        b"size = 4  \nrows = 3\n",
+    ),
     "an exact match beats a loose one": (b"a \na\n", "a", "b", b"a \nb\n"),
     "spaces for a Makefile's tab": (
-        b"all:\n\tcc a.c\n", "    cc a.c", "    cc a.c\n    strip a.out", b"all:\n\tcc a.c\n\tstrip a.out\n"),
+        b"all:\n\tcc a.c\n",
+        "    cc a.c",
+        "    cc a.c\n    strip a.out",
+        b"all:\n\tcc a.c\n\tstrip a.out\n",
+    ),
     "spaces for tabs, going deeper": (
-        b"func f() {\n\tif a {\n\t\tb()\n\t}\n}\n", "    if a {\n        b()",
+        b"func f() {\n\tif a {\n\t\tb()\n\t}\n}\n",
+        "    if a {\n        b()",
         "    if a {\n        for {\n            b()\n        }",
-        b"func f() {\n\tif a {\n\t\tfor {\n\t\t\tb()\n\t\t}\n\t}\n}\n"),
+        b"func f() {\n\tif a {\n\t\tfor {\n\t\t\tb()\n\t\t}\n\t}\n}\n",
+    ),
     "one deep line, spaces for tabs": (
-        b"f {\n\tg {\n\t\tb()\n\t}\n}\n", "        b()", "        b()\n        c()",
-        b"f {\n\tg {\n\t\tb()\n\t\tc()\n\t}\n}\n"),
+        b"f {\n\tg {\n\t\tb()\n\t}\n}\n",
+        "        b()",
+        "        b()\n        c()",
+        b"f {\n\tg {\n\t\tb()\n\t\tc()\n\t}\n}\n",
+    ),
     "tabs for spaces": (
-        b"if a:\n    b()\n", "\tb()", "\tif c:\n\t\tb()", b"if a:\n    if c:\n        b()\n"),
+        b"if a:\n    b()\n",
+        "\tb()",
+        "\tif c:\n\t\tb()",
+        b"if a:\n    if c:\n        b()\n",
+    ),
     "indentation left off": (
-        b"class A:\n    def f():\n        pass\n", "def f():\n    pass", "def f():\n    if a:\n        b()",
-        b"class A:\n    def f():\n        if a:\n            b()\n"),
+        b"class A:\n    def f():\n        pass\n",
+        "def f():\n    pass",
+        "def f():\n    if a:\n        b()",
+        b"class A:\n    def f():\n        if a:\n            b()\n",
+    ),
     "two spaces for four": (
-        b"if a:\n    b()\n", "if a:\n  b()", "if a:\n  if c:\n    d()", b"if a:\n    if c:\n        d()\n"),
+        b"if a:\n    b()\n",
+        "if a:\n  b()",
+        "if a:\n  if c:\n    d()",
+        b"if a:\n    if c:\n        d()\n",
+    ),
     "one depth quoted, and a line that comes back out": (
-        b"f {\n\tg {\n\t\tb()\n", "        b()", "        b()\n    }\n}", b"f {\n\tg {\n\t\tb()\n\t}\n}\n"),
+        b"f {\n\tg {\n\t\tb()\n",
+        "        b()",
+        "        b()\n    }\n}",
+        b"f {\n\tg {\n\t\tb()\n\t}\n}\n",
+    ),
     "two spaces for four, coming back out": (
-        b"if a:\n    if b:\n        c()\n", "    c()", "    c()\n  d()", b"if a:\n    if b:\n        c()\n    d()\n"),
-    "too much indentation": (b"a = 1\nb = 2\n", "    a = 1\n    b = 2", "    a = 3\n    b = 2", b"a = 3\nb = 2\n"),
+        b"if a:\n    if b:\n        c()\n",
+        "    c()",
+        "    c()\n  d()",
+        b"if a:\n    if b:\n        c()\n    d()\n",
+    ),
+    "too much indentation": (
+        b"a = 1\nb = 2\n",
+        "    a = 1\n    b = 2",
+        "    a = 3\n    b = 2",
+        b"a = 3\nb = 2\n",
+    ),
     "alignment survives a shift": (
-        b"if a:\n    f(1,\n      2)\n", "f(1,\n  2)", "f(1,\n  2,\n  3)", b"if a:\n    f(1,\n      2,\n      3)\n"),
+        b"if a:\n    f(1,\n      2)\n",
+        "f(1,\n  2)",
+        "f(1,\n  2,\n  3)",
+        b"if a:\n    f(1,\n      2,\n      3)\n",
+    ),
     "only the first line lacks its indentation": (
-        b"class A:\n    def f():\n        pass\n", "def f():\n        pass", "def g():\n        return\n\n    x = 1",
-        b"class A:\n    def g():\n        return\n\n    x = 1\n"),
-    "a no-break space": ("a =\u00a01\nb\n".encode(), "a = 1\nb", "a = 1\nc", "a =\u00a01\nc\n".encode()),
-    "part of a line": (b"total = price * 2  # net\n", "price * 2", "price * 3", b"total = price * 3  # net\n"),
+        b"class A:\n    def f():\n        pass\n",
+        "def f():\n        pass",
+        "def g():\n        return\n\n    x = 1",
+        b"class A:\n    def g():\n        return\n\n    x = 1\n",
+    ),
+    "a no-break space": (
+        "a =\u00a01\nb\n".encode(),
+        "a = 1\nb",
+        "a = 1\nc",
+        "a =\u00a01\nc\n".encode(),
+    ),
+    "part of a line": (
+        b"total = price * 2  # net\n",
+        "price * 2",
+        "price * 3",
+        b"total = price * 3  # net\n",
+    ),
     "a stray blank line": (b"a\nb\nc\n", "\nb\n", "\nB\n", b"a\nB\nc\n"),
     "mixed endings": (b"one\r\ntwo\r\nthree\n", "one", "uno\ndos", b"uno\r\ndos\r\ntwo\r\nthree\n"),
     "mixed endings under one block": (b"a\r\nb\nc\r\n", "a\nb\nc", "A\nB\nC", b"A\r\nB\nC\r\n"),
     "CRLF from the model": (b"a\nb\n", "a\r\nb", "a\r\nc", b"a\nc\n"),
     "form feeds and separators are no line ends": (
-        "a\x0cb\u2028c\nd\n".encode(), "d", "e", "a\x0cb\u2028c\ne\n".encode()),
+        "a\x0cb\u2028c\nd\n".encode(),
+        "d",
+        "e",
+        "a\x0cb\u2028c\ne\n".encode(),
+    ),
     "Latin-1 elsewhere": (b"# caf\xe9\nn = 1\n", "n = 1", "n = 2", b"# caf\xe9\nn = 2\n"),
     "Latin-1 quoted as it was shown": (
-        b"n = 1  # caf\xe9\n", "n = 1  # caf\ufffd", "n = 2  # caf\ufffd", b"n = 2  # caf\xe9\n"),
-    "CP949 elsewhere": ("# 한글\nn = 1\n".encode("cp949"), "n = 1", "n = 2", "# 한글\nn = 2\n".encode("cp949")),
+        b"n = 1  # caf\xe9\n",
+        "n = 1  # caf\ufffd",
+        "n = 2  # caf\ufffd",
+        b"n = 2  # caf\xe9\n",
+    ),
+    "CP949 elsewhere": (
+        "# 한글\nn = 1\n".encode("cp949"),
+        "n = 1",
+        "n = 2",
+        "# 한글\nn = 2\n".encode("cp949"),
+    ),
     "a BOM": (b"\xef\xbb\xbfa\nb\n", "a", "z", b"\xef\xbb\xbfz\nb\n"),
     "a quoted BOM": (b"\xef\xbb\xbfa\nb\n", "\ufeffa", "\ufeffz", b"\xef\xbb\xbfz\nb\n"),
     "no final newline": (b"red\ngreen", "red", "pink", b"pink\ngreen"),
-    "the unterminated line itself": (b"red\r\ngreen", "green", "lime\nblue", b"red\r\nlime\r\nblue"),
+    "the unterminated line itself": (
+        b"red\r\ngreen",
+        "green",
+        "lime\nblue",
+        b"red\r\nlime\r\nblue",
+    ),
     "after the unterminated line": (b"red\ngreen", "green", "green\nblue", b"red\ngreen\nblue"),
     "trailing blank lines": (b"red\ngreen\n\n\n", "green", "lime", b"red\nlime\n\n\n"),
     "deleting lines": (b"a\nb\nc\n", "b", "", b"a\nc\n"),
     "nothing is a template": (
-        b"x\n", "x", r"$& $$ \1 \g<0> C:\new &lt;", rb"$& $$ \1 \g<0> C:\new &lt;" + b"\n"),
+        b"x\n",
+        "x",
+        r"$& $$ \1 \g<0> C:\new &lt;",
+        rb"$& $$ \1 \g<0> C:\new &lt;" + b"\n",
+    ),
     "an escaped merge conflict": (
-        b"<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n", "\\<<<<<<< HEAD\na\n\\=======\nb\n>>>>>>> topic", "a", b"a\n"),
-    "an escaped underline": (b"Old one\n=======\n", "Old one\n\\=======", "New one\n\\=======", b"New one\n=======\n"),
-    "a longer underline needs no escape": (b"Old\n========\n", "Old\n========", "New\n========", b"New\n========\n"),
+        b"<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n",
+        "\\<<<<<<< HEAD\na\n\\=======\nb\n>>>>>>> topic",
+        "a",
+        b"a\n",
+    ),
+    "an escaped underline": (
+        b"Old one\n=======\n",
+        "Old one\n\\=======",
+        "New one\n\\=======",
+        b"New one\n=======\n",
+    ),
+    "a longer underline needs no escape": (
+        b"Old\n========\n",
+        "Old\n========",
+        "New\n========",
+        b"New\n========\n",
+    ),
     "an escaped escape": (b"a\n", "a", "\\\\=======", b"\\=======\n"),
-    "pasted line numbers": (b"a\n\n  b\n", " 1 | a\n 2 |\n 3 |   b", " 1 | a\n 2 |\n 3 |   c", b"a\n\n  c\n"),
+    "pasted line numbers": (
+        b"a\n\n  b\n",
+        " 1 | a\n 2 |\n 3 |   b",
+        " 1 | a\n 2 |\n 3 |   c",
+        b"a\n\n  c\n",
+    ),
     "pasted numbers settle which": (b"x\ny\ny\nx\n", "4 | x", "z", b"x\ny\ny\nz\n"),
     "a table that only looks numbered": (b"1 | one\n", "1 | one", "1 | uno", b"1 | uno\n"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("before", "old", "new", "after"), EDITS.values(), ids=EDITS)
@@ -81,27 +176,67 @@ def test_a_block_changes_what_it_quotes_and_nothing_else(editor, before, old, ne
 REFUSALS = {
     "a no-op": (b"a\n", block("a", "a"), "No change"),
     "only the first and last lines fit": (
-        b"if (ok) {\n  save();\n}\n", block("if (ok) {\n  send();\n}", "x"), r"(?s)2 \|   save\(\);.*not there:   send"),
-    "a line left out": (b"alpha()\nbeta()\ngamma()\n", block("alpha()\ngamma()", "x"), "left out line 2"),
+        b"if (ok) {\n  save();\n}\n",
+        block("if (ok) {\n  send();\n}", "x"),
+        r"(?s)2 \|   save\(\);.*not there:   send",
+    ),
+    "a line left out": (
+        b"alpha()\nbeta()\ngamma()\n",
+        block("alpha()\ngamma()", "x"),
+        "left out line 2",
+    ),
     "whitespace is shown": (b"\tvalue = 10 \n", block("value = 11", "x"), "1 \\| →value = 10·"),
     "part of a word": (b"max = 10\n", block("x = 1", "x = 2"), "does not match"),
-    "already applied": (b"timeout = 30_000\n", block("wait = 3", "timeout = 30_000"), "applied already"),
+    "already applied": (
+        b"timeout = 30_000\n",
+        block("wait = 3", "timeout = 30_000"),
+        "applied already",
+    ),
     "several matches": (TWO_RETURNS, block("return 0", "return 1"), "2 places, at lines 2, 6"),
     "a hint halfway": (TWO_RETURNS, block("    return 0", "    return 1", 4), "2 places"),
     "a hint far from both": (TWO_RETURNS, block("    return 0", "    return 1", 90), "2 places"),
     "twice in one line": (b"f(a, a)\n", block("a", "b", 1), "2 places"),
-    "one bad block of two": (b"a\nb\n", block("a", "A") + block("zzz", "Z"), "Block 2 does not match"),
-    "blocks that overlap": (b"a\nb\nc\n", block("a\nb", "x") + block("b\nc", "y"), "Blocks 1 and 2"),
+    "one bad block of two": (
+        b"a\nb\n",
+        block("a", "A") + block("zzz", "Z"),
+        "Block 2 does not match",
+    ),
+    "blocks that overlap": (
+        b"a\nb\nc\n",
+        block("a\nb", "x") + block("b\nc", "y"),
+        "Blocks 1 and 2",
+    ),
     "indentation with no one rule": (
-        b"if a:\n    b()\nc()\n", block("if a:\n    b()\n    c()", "if a:\n    b()\n    d()"), "indentation"),
-    "old lines unindented, new ones not": (b"if a:\n    b()\n", block("b()", "    c()"), "indentation"),
+        b"if a:\n    b()\nc()\n",
+        block("if a:\n    b()\n    c()", "if a:\n    b()\n    d()"),
+        "indentation",
+    ),
+    "old lines unindented, new ones not": (
+        b"if a:\n    b()\n",
+        block("b()", "    c()"),
+        "indentation",
+    ),
     "a narrower unit, or a level left off": (
-        b"if a:\n    if b:\n        c()\n", block("    c()", "    c()\nd()"), "indentation"),
-    "two dividers": (b"Old one\n=======\n", block("Old one\n=======", "New one\n======="), "backslash"),
+        b"if a:\n    if b:\n        c()\n",
+        block("    c()", "    c()\nd()"),
+        "indentation",
+    ),
+    "two dividers": (
+        b"Old one\n=======\n",
+        block("Old one\n=======", "New one\n======="),
+        "backslash",
+    ),
     "a conflict's divider alone": (
-        b"<<<<<<< HEAD\na\n=======\nb\n>>>>>>> t\n", block("<<<<<<< HEAD\na", "b\n>>>>>>> t"), "merge conflict"),
+        b"<<<<<<< HEAD\na\n=======\nb\n>>>>>>> t\n",
+        block("<<<<<<< HEAD\na", "b\n>>>>>>> t"),
+        "merge conflict",
+    ),
     "a stray rule": (b"a\n", block("a", "-------\nb"), "belongs only at the top"),
-    "a closing marker as content": (b"a\n", block("a", "b\n>>>>>>> REPLACE\nc"), "outside any block"),
+    "a closing marker as content": (
+        b"a\n",
+        block("a", "b\n>>>>>>> REPLACE\nc"),
+        "outside any block",
+    ),
     "cut short": (b"a\n", "<<<<<<< SEARCH\na\n=======\nb", "does not end"),
     "no block": (b"a\n", "just change a to b", "holds no block"),
     "an empty search": (b"a\n", "<<<<<<< SEARCH\n=======\nb\n>>>>>>> REPLACE", "insert_content"),
@@ -109,10 +244,13 @@ REFUSALS = {
     "UTF-16": ("n = 1\n".encode("utf-16"), block("n = 1", "n = 2"), "UTF-16"),
     "binary": (b"n = 1\n\0", block("n = 1", "n = 2"), "binary"),
     "two files in a unified diff": (
-        b"a\n", "--- a/x\n+++ b/x\n@@\n-a\n+b\n--- a/y\n+++ b/y\n@@\n-a\n+b\n", "several files"),
+        b"a\n",
+        "--- a/x\n+++ b/x\n@@\n-a\n+b\n--- a/y\n+++ b/y\n@@\n-a\n+b\n",
+        "several files",
+    ),
     "a hunk with no place": (b"a\n", "@@\n+b\n", "no lines to search for"),
     "a hunk that is part of a line": (b"a = b\n", "@@\n-b\n+c\n", "does not match"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("before", "diff", "words"), REFUSALS.values(), ids=REFUSALS)
@@ -148,14 +286,18 @@ def test_blocks_may_share_lines_that_neither_changes(editor):
 
 NO_NEWLINE = "\\ No newline at end of file\n"
 UNIFIED = {
-    "wrong counts": (b"a\nb\nc\n", "--- a/f\n+++ b/f\n@@ -7,1 +7,1 @@\n a\n-b\n+B\n c\n", b"a\nB\nc\n"),
+    "wrong counts": (
+        b"a\nb\nc\n",
+        "--- a/f\n+++ b/f\n@@ -7,1 +7,1 @@\n a\n-b\n+B\n c\n",
+        b"a\nB\nc\n",
+    ),
     "bare, on CRLF": (b"a\r\nb\r\n", "@@\n a\n+x\n b\n", b"a\r\nx\r\nb\r\n"),
     "no context": (b"a\nb\n", "@@ -1,0 +2 @@\n+x\n", b"a\nx\nb\n"),
     "numbers choose": (b"x\ny\nx\n", "@@ -3 +3 @@\n-x\n+z\n", b"x\ny\nz\n"),
     "adds the final newline": (b"a\nb", f"@@ -2 +2 @@\n-b\n{NO_NEWLINE}+b\n", b"a\nb\n"),
     "takes the final newline": (b"a\nb\n", f"@@ -2 +2 @@\n-b\n+c\n{NO_NEWLINE}", b"a\nc"),
     "silent on the final newline": (b"a\nb", "@@\n-b\n+c\n", b"a\nc"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("before", "diff", "after"), UNIFIED.values(), ids=UNIFIED)

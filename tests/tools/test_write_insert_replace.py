@@ -88,13 +88,20 @@ LITERAL = r"$& $$ \1 \g<0> C:\new &lt;"
         (b"a\na\na\na\n", "a", "b", {"start_line": 2, "end_line": 3}, b"a\nb\nb\na\n", 2),
         (b"a\na\n", "a", "b", {"start_line": 2, "end_line": 99}, b"a\nb\n", 1),
         (b"a\r\nb\r\nc\n", "a\nb", "x\ny\nz", {}, b"x\r\ny\r\nz\r\nc\n", 1),
-        (b"k=v\n", r"(\w)=(?P<v>\w)", r"$2 \1 ${v} \g<v> $& $$ ${HOME}", {"use_regex": True}, b"v k v v k=v $ ${HOME}\n", 1),
+        (
+            b"k=v\n",
+            r"(\w)=(?P<v>\w)",
+            r"$2 \1 ${v} \g<v> $& $$ ${HOME}",
+            {"use_regex": True},
+            b"v k v v k=v $ ${HOME}\n",
+            1,
+        ),
         (b"a \r\nb \n", " +$", "", {"use_regex": True}, b"a\r\nb\n", 2),
         (b"a\nb\n", "^", "# ", {"use_regex": True}, b"# a\n# b\n", 2),
         (b"a,b\r\n", ",(x)?", r"\1\n", {"use_regex": True}, b"a\r\nb\r\n", 1),
         (b"caf\xe9 = 1\n", r"^(.*) = 1", r"\1 = 2", {"use_regex": True}, b"caf\xe9 = 2\n", 1),
     ],
-)  # fmt: skip
+)
 def test_every_occurrence_is_replaced(editor, before, search, replace, options, after, count):
     assert (
         editor.run(before, "search_and_replace", search=search, replace=replace, **options) == after
@@ -130,8 +137,14 @@ def test_a_regular_expression_has_a_deadline(editor, monkeypatch):
 
 @pytest.mark.parametrize(
     ("path", "words"),
-    [("folder", "is a folder"), ("pipe", "pipe"), ("huge", "too large"), ("x/", "name a file"), ("hidden", "bobignore")],
-)  # fmt: skip
+    [
+        ("folder", "is a folder"),
+        ("pipe", "pipe"),
+        ("huge", "too large"),
+        ("x/", "name a file"),
+        ("hidden", "bobignore"),
+    ],
+)
 def test_only_ordinary_files_are_edited(editor, ws, path, words):
     (ws / "folder").mkdir()
     (ws / ".bobignore").write_text("hidden\n")
