@@ -220,4 +220,4 @@ class Job:
 
 
 def _signal_name(number: int) -> str:
-    return signal.Signals(number).name if number in iter(signal.Signals) else f"signal {number}"
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")

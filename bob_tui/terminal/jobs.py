@@ -29,7 +29,7 @@ class Jobs:
     ) -> None:
         self.on_change: Callable[[], None] = lambda: None
         self.viewer = Viewer(emit)
-        self._folder, self._root, self._environment, self._emit = folder, root, environment, emit
+        self.folder, self._root, self._environment, self._emit = folder, root, environment, emit
         self._spawner = Spawner()
         self._jobs: dict[str, Job] = {}
         self._unlisted: dict[str, Job] = {}
@@ -125,8 +125,8 @@ class Jobs:
     def _launch(
         self, id: str, command: str, argv: list[str], folder: Path, origin: Origin, background: bool
     ) -> Job:
-        size = self.viewer.size_for(fits_pane=origin == "shell")
-        output_file = self._folder / f"{new_id()}.txt"
+        size = self.viewer.size_for(user_only=origin != "agent")
+        output_file = self.folder / f"{new_id()}.txt"
         job = Job(id, command, origin, size, output_file, self._publish, self.viewer.touched)
         job.background = background
         self._jobs[id] = job

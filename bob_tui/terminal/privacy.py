@@ -11,20 +11,25 @@ from bob_tui.terminal.process import InputMode
 
 NOTE = "[typed by the user]"
 SHORTEST_BLANKED = 4
-MOST_REMEMBERED = 2000
+MOST_BLANKED = 1000
+# Not every key is echoed, so an echo is awaited for only this many lines.
+PATIENCE_LINES = 200
+LONGEST_HELD = 8192
 _ESCAPE = re.compile(r"\x1b(?:\[[0-9;:<=>?]*[ -/]*[@-~]|O.)?")
-_SIGNALS = "\x03\x04\x1a\x1c"
+_CONTROL = re.compile(r"([\x00-\x08\x0a-\x1f\x7f])")
+_SILENT_KEYS = "\r\x03\x04\x1a\x1c"
 
 
 class Privacy:
     def __init__(self) -> None:
         self.typed_on_screen = False
-        self._echoed_lines = 0
-        self._within_line = False
-        self._noted = False
         self._line = ""
-        self._lines: deque[str] = deque(maxlen=MOST_REMEMBERED)
-        self._pattern: re.Pattern[str] | None = None
+        self._lines: dict[str, None] = {}
+        # A character that the echo will hold; "" after a key, such as Up, that may echo anything.
+        self._sign: str | None = None
+        self._awaited: deque[str] = deque()
+        self._misses = 0
+        self._held = b""
 
     def typed(self, data: bytes, mode: InputMode, full_screen: bool) -> None:
         """Call it once all earlier output has been filtered."""
@@ -32,50 +37,85 @@ class Privacy:
             self.typed_on_screen = True
             return
         keys = data.decode(errors="replace").replace("\n", "\r")
-        self._remember(keys)
-        if mode == "secret" or not keys.strip("\r" + _SIGNALS):
+        lines = self._complete_lines(keys)
+        for line in lines[-MOST_BLANKED:]:
+            self._lines[line] = None
+        for line in list(self._lines)[:-MOST_BLANKED]:
+            del self._lines[line]
+        if mode == "secret":
             return
-        if mode == "lines":  # the terminal echoes every line at once; a program takes them in turn
-            self._echoed_lines += keys.count("\r")
-        self._within_line = mode == "keys" or not keys.endswith("\r")
+        if typed := keys.strip(_SILENT_KEYS):
+            edits = not typed.replace("\r", "").isprintable()
+            self._sign = "" if edits else typed[0].lower() if self._sign is None else self._sign
+        if self._expects_echo:  # otherwise the line has had its echo
+            self._awaited.extend(lines)
+            self._misses = 0
 
     def filter(self, output: bytes, full_screen: bool) -> bytes:
         """`full_screen` is the terminal's state after this output."""
-        if not full_screen:
-            self.typed_on_screen = False
-        elif self._within_line or self._echoed_lines:  # the key has opened a full-screen program
-            self._within_line, self._echoed_lines, self._noted = False, 0, False
-            self.typed_on_screen = True
+        if not self._expects_echo:
+            return output
+        if full_screen:  # the keys have opened it
+            self._give_up()
+            self._held, self.typed_on_screen = b"", True
             return b"\x1b[?1049h"
-        kept = b""
-        while output and (self._within_line or self._echoed_lines):
-            _, newline, output = output.partition(b"\n")
-            kept += b"" if self._noted else NOTE.encode()
-            self._noted = not newline
-            if newline:
-                kept += b"\r\n"
-                self._within_line = self._within_line and self._echoed_lines > 0
-                self._echoed_lines = max(0, self._echoed_lines - 1)
-        return kept + output
+        *lines, rest = (self._held + output).split(b"\n")
+        kept = b"".join(NOTE.encode() + b"\r\n" if self._is_echo(x) else x + b"\n" for x in lines)
+        self._held = rest
+        return kept if self._expects_echo and len(rest) < LONGEST_HELD else kept + self.flush()
+
+    def flush(self) -> bytes:
+        """The unfinished line that was held back in case it is an echo."""
+        held, self._held = self._held, b""
+        return NOTE.encode() if held and self._shows_sign(_text_of(held)) else held
 
     def blank_out(self, text: str) -> str:
-        if not self._pattern and (lines := self._worth_blanking()):
-            self._pattern = re.compile("|".join(map(re.escape, lines)))
-        return self._pattern.sub(NOTE, text) if self._pattern else text
+        typed = (line for line in (*self._lines, self._line) if len(line) >= SHORTEST_BLANKED)
+        if not (found := sorted((line for line in typed if line in text), key=len, reverse=True)):
+            return text
+        # The note comes first, so that a typed "user" leaves it whole.
+        return re.sub("|".join(map(re.escape, [NOTE, *found])), NOTE, text)
 
-    def _worth_blanking(self) -> list[str]:
-        lines = {line.strip() for line in (*self._lines, self._line)}
-        worth = (line for line in lines if len(line) >= SHORTEST_BLANKED)
-        # The note comes first so that a typed "user" leaves it whole.
-        return [NOTE, *longest] if (longest := sorted(worth, key=len, reverse=True)) else []
+    @property
+    def _expects_echo(self) -> bool:
+        return self._sign is not None or bool(self._awaited)
 
-    def _remember(self, keys: str) -> None:
-        for part in re.split(r"([\x00-\x08\x0a-\x1f\x7f])", _ESCAPE.sub("", keys)):
+    def _shows_sign(self, text: str) -> bool:
+        return self._sign is not None and self._sign in text.lower()
+
+    def _is_echo(self, line: bytes) -> bool:
+        """The line being typed is known by its sign, and lines typed ahead by their text."""
+        if not self._expects_echo:
+            return False
+        text = _text_of(line)
+        ends = (count for count, x in enumerate(self._awaited, 1) if text.rstrip().endswith(x))
+        echoed = next(ends, 0)
+        if not echoed and not self._shows_sign(text):
+            self._misses += 1
+            if self._misses > PATIENCE_LINES:
+                self._give_up()
+            return False
+        for _ in range(min(echoed or 1, len(self._awaited))):
+            self._awaited.popleft()
+        self._sign, self._misses = None, 0
+        return True
+
+    def _give_up(self) -> None:
+        self._sign = None
+        self._awaited.clear()
+
+    def _complete_lines(self, keys: str) -> list[str]:
+        lines = []
+        for part in _CONTROL.split(_ESCAPE.sub("", keys)):
             if part in ("\x7f", "\x08"):
                 self._line = self._line[:-1]
-            elif part.replace("\t", "").isprintable():
-                self._line += part
-            else:
-                self._lines.append(self._line)
+            elif _CONTROL.match(part):
+                lines.append(self._line.strip())
                 self._line = ""
-        self._pattern = None
+            else:
+                self._line += part
+        return list(filter(None, lines))
+
+
+def _text_of(output: bytes) -> str:
+    return _ESCAPE.sub("", output.decode(errors="replace"))

@@ -18,6 +18,8 @@ from bob_tui.protocol.base import UserError
 from bob_tui.terminal.environment import command_environment
 
 READ_BYTES = 65536
+# Little at a time, with the echo read in between: a terminal drops what it cannot echo.
+WRITE_BYTES = 1024
 MAX_UNSENT_BYTES = 16 * 2**20
 InputMode = Literal["lines", "secret", "keys"]
 
@@ -196,7 +198,7 @@ class Process:
         if self._master < 0:
             return
         try:
-            del self._unsent[: os.write(self._master, self._unsent[:READ_BYTES])]
+            del self._unsent[: os.write(self._master, self._unsent[:WRITE_BYTES])]
         except BlockingIOError:
             pass
         except OSError:

@@ -28,7 +28,8 @@ _UNFINISHED = re.compile(rb"(?:\r+|\x1b(?:\[[0-9;:?]*|\()?)\Z")
 _WIPE = re.compile(rb"(?=\x1b(?:\[[23]J|c|\[\?(?:1049|1047|47)h))")
 _ERASE_HISTORY = b"\x1b[3J"
 _ERASE_ALL = b"\x1b[H\x1b[2J" + _ERASE_HISTORY
-_JUNK = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffd]")
+_PROSE = re.compile(r"\r\n\Z|[^\x00-\x1f]{16}")
+_JUNK = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f\ufffd]")
 
 
 def as_plain(data: bytes) -> bytes | None:
@@ -52,14 +53,14 @@ class BinaryFilter:
         if not within and b"\0" not in data:
             return data
         text = data.decode(errors="replace")
-        if text.count("\ufffd") < (1 if within else 8):
-            return data
         first, last = _JUNK.search(text), _JUNK.search(text[::-1])
-        assert first and last
+        if not (first and last and (within or text.count("\ufffd") >= 8)):
+            self._within = within and len(data) < 256 and not data.endswith(b"\n")
+            return data
         self._within = True
         before = b"" if within else text[: first.start()].encode() + BINARY_NOTE
         after = text[len(text) - last.start() :]
-        return before + (after.encode() if len(after) > 32 or after.endswith("\r\n") else b"")
+        return before + (after.encode() if _PROSE.search(after) else b"")
 
 
 class Renderer:

@@ -128,6 +128,7 @@ class Transcript:
         return self.screen() or (self._recent + self._open_text())[-TAIL_CHARACTERS:]
 
     def finish(self) -> None:
+        self.renderer.feed(self.privacy.flush())
         if self.renderer.full_screen and self.privacy.typed_on_screen:
             self.renderer.feed(b"\x18\x1b[?1049l")
         self.renderer.finish()

@@ -12,7 +12,8 @@ from bob_tui.terminal.process import Size
 
 UNWATCHED_SIZE = Size(120, 40)
 # Programs cut their output to fit, so a small pane must not starve the model.
-SMALLEST_FOR_MODEL = Size(60, 1)
+SMALLEST_FOR_LINES = Size(60, 1)
+SMALLEST_FOR_SCREENS = Size(80, 24)
 LARGEST = Size(1000, 500)
 FRAME_SECONDS = 1 / 20
 ENTERED_FRAME_SECONDS = 1 / 60
@@ -30,8 +31,9 @@ class Viewer:
         self._timer: asyncio.TimerHandle | None = None
         self._last: TerminalFrame | None = None
 
-    def size_for(self, fits_pane: bool) -> Size:
-        return self._pane if fits_pane else Size(*map(max, self._pane, SMALLEST_FOR_MODEL))
+    def size_for(self, user_only: bool, full_screen: bool = False) -> Size:
+        smallest = SMALLEST_FOR_SCREENS if full_screen else SMALLEST_FOR_LINES
+        return self._pane if user_only else Size(*map(max, self._pane, smallest))
 
     def watch(self, job: Job | None, request: WatchTerminal) -> None:
         if job is not self.job:
@@ -40,8 +42,8 @@ class Viewer:
             self._pane = Size(*map(min, (request.columns, request.rows), LARGEST))
         self.job, self._last = job, None
         if job:
-            job.resize(self.size_for(request.entered or job.origin == "shell" or not job.alive))
             job.set_entered(request.entered)
+            self._fit(job)
             self.last_watched = job.id
             job.display.emulator.set_dark(request.dark)
             job.display.forget_frames()
@@ -72,6 +74,10 @@ class Viewer:
             self._timer = None
         self._schedule()
 
+    def _fit(self, job: Job) -> None:
+        user_only = job.entered or job.origin != "agent" or not job.alive
+        job.resize(self.size_for(user_only, job.display.emulator.full_screen))
+
     def _schedule(self) -> None:
         if self._stale and self._may_send and not self._timer:
             self._timer = asyncio.get_running_loop().call_at(self._not_before, self._send)
@@ -80,6 +86,7 @@ class Viewer:
         self._timer, self._stale = None, False
         if not self.job:
             return
+        self._fit(self.job)
         frame = self.job.display.frame(self.job.id)
         bare = msgspec.structs.replace(frame, rows={})
         if frame.rows or bare != self._last:

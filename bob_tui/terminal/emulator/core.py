@@ -26,6 +26,7 @@ class Emulator:
         self, columns: int, rows: int, on_reply: Callable[[bytes], None] | None = None
     ) -> None:
         self._terminal = Terminal(columns, rows)
+        weakref.finalize(self, self._terminal.close)  # it is in a cycle, and holds megabytes
         self.handle = self._terminal._t[0]
         self.columns, self.rows = columns, rows
         # With a cap on lines as well as on bytes, scrolling is slow.

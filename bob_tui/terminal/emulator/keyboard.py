@@ -15,6 +15,12 @@ _RENAMED = {
     "pagedown": "PAGE_DOWN",
     "\r": "ENTER",
 }
+_CODES = {
+    name.removeprefix("GHOSTTY_KEY_"): code
+    for name, code in ffi.typeof("GhosttyKey").relements.items()
+    if code != lib.GHOSTTY_KEY_MAX_VALUE
+}
+_BUTTONS = {1: 1, 2: 3, 3: 2, 4: 4, 5: 5}
 _SIGNS = {
     "space": " ",
     "at": "@",
@@ -51,11 +57,6 @@ class Keyboard:
             return text.encode()
         sign = name if len(name) == 1 and name.isprintable() else _SIGNS.get(name, "")
         typed = (sign.upper() if "shift" in held else sign).encode()
-        code = (
-            getattr(lib, f"GHOSTTY_KEY_{_RENAMED.get(name, name.upper())}", 0)
-            if name.isascii()
-            else 0
-        )
         lib.ghostty_key_encoder_setopt_from_terminal(self._keys, self._emulator.handle)
         lib.ghostty_key_encoder_setopt(
             self._keys,
@@ -63,7 +64,7 @@ class Keyboard:
             ffi.new("int*", lib.GHOSTTY_OPTION_AS_ALT_TRUE),
         )
         lib.ghostty_key_event_set_action(self._key, lib.GHOSTTY_KEY_ACTION_PRESS)
-        lib.ghostty_key_event_set_key(self._key, code)
+        lib.ghostty_key_event_set_key(self._key, _CODES.get(_RENAMED.get(name, name.upper()), 0))
         lib.ghostty_key_event_set_mods(self._key, modifiers)
         lib.ghostty_key_event_set_utf8(self._key, typed, len(typed))
         lib.ghostty_key_event_set_unshifted_codepoint(self._key, ord(sign) if sign else 0)
@@ -86,7 +87,7 @@ class Keyboard:
         lib.ghostty_mouse_encoder_setopt(self._mice, lib.GHOSTTY_MOUSE_ENCODER_OPT_SIZE, size)
         kind = getattr(lib, f"GHOSTTY_MOUSE_ACTION_{action.upper()}")
         lib.ghostty_mouse_event_set_action(self._mouse, kind)
-        lib.ghostty_mouse_event_set_button(self._mouse, {2: 3, 3: 2}.get(button, button))
+        lib.ghostty_mouse_event_set_button(self._mouse, _BUTTONS.get(button, 0))
         lib.ghostty_mouse_event_set_position(self._mouse, (x, y))
         return _encoded(lib.ghostty_mouse_encoder_encode, self._mice, self._mouse)
 

@@ -1,12 +1,13 @@
 """Shows one job's terminal, which lives in the engine, and passes on what the user does to it."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 from msgspec.structs import replace
 from rich.segment import Segment
 from rich.text import Text
 from textual import events
-from textual.geometry import Offset
+from textual.geometry import Offset, Size
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -17,6 +18,7 @@ from bob_tui.protocol.session import Opened
 from bob_tui.protocol.terminal import SHELL, JobInfo, JobList, Run, TerminalFrame, WatchTerminal
 from bob_tui.protocol.text import counted
 from bob_tui.ui.display.app import DisplayApp
+from bob_tui.ui.panes.arrangement import ORDER, TERMINAL, arrange
 from bob_tui.ui.terminal import drawing
 from bob_tui.ui.terminal.keys import KEYMAP
 from bob_tui.ui.terminal.mouse import Mouse
@@ -24,6 +26,7 @@ from bob_tui.ui.theme import palette
 from bob_tui.ui.workbench import Workbench
 
 ALL_ROWS = 1_000_000
+GUTTER = 1
 _NO_FRAME = TerminalFrame("", 0, {})
 
 
@@ -32,7 +35,7 @@ class TerminalPane(Widget, can_focus=True):
 
     BINDINGS = KEYMAP.bindings()
     ALLOW_SELECT = False  # the engine selects, since only it has the scrollback
-    DEFAULT_CSS = "TerminalPane { height: 1fr; }"
+    DEFAULT_CSS = "TerminalPane { height: 1fr; padding-left: 1; }"
 
     class Changed(Message):
         """The summary is another."""
@@ -222,6 +225,9 @@ class TerminalPane(Widget, can_focus=True):
     def action_bottom(self) -> None:
         self._move(ALL_ROWS)
 
+    def on_mount(self) -> None:
+        self._watch()
+
     def on_resize(self) -> None:
         self._watch()
 
@@ -303,17 +309,11 @@ class TerminalPane(Widget, can_focus=True):
         changed = {*frame.rows, *(cursor[1] for cursor in (before.cursor, frame.cursor) if cursor)}
         if (before.height, before.below) != (frame.height, frame.below):
             self.refresh()
-        elif changed and self._on_screen:
-            self._repaint(range(min(changed) + self._top, max(changed) + self._top + 1))
+        elif rows := sorted(y + self._top for y in changed if y + self._top < self.size.height):
+            cast(DisplayApp[Any], self.app).repaint_rows(self, rows)
         if before.selecting != frame.selecting:
             self.refresh_bindings()
         self._workbench.post(terminal.FrameDrawn())
-
-    def _repaint(self, rows: range) -> None:
-        assert isinstance(self.app, DisplayApp)
-        self.app.echo_owed |= self.capturing
-        if rows := range(rows.start, min(rows.stop, self.size.height)):
-            self.app.repaint_rows(self, rows)
 
     def _show(self, job: str) -> None:
         if job != self._shown:
@@ -331,10 +331,10 @@ class TerminalPane(Widget, can_focus=True):
     def _watch(self) -> None:
         if not self.is_attached:
             return
-        width, height = self.size
+        width, height = self.size or _likely_size(self.app.size)
         job = self._shown if self._on_screen or self.capturing else ""
         wanted = WatchTerminal(job, width, height - self._top, self.capturing, palette(self).dark)
-        if wanted != self._watched and (job or self._watched):
+        if wanted != self._watched:
             self._watched = wanted
             self._workbench.post(wanted)
 
@@ -358,3 +358,9 @@ class TerminalPane(Widget, can_focus=True):
             self._workbench.tell(str(error), "error")
         if not keep_selection:
             self.action_unselect()
+
+
+def _likely_size(window: Size) -> Size:
+    """The first command starts before the pane has a size."""
+    region = arrange(window, ORDER, TERMINAL, lambda name, width: 1).regions[TERMINAL]
+    return Size(max(region.width - GUTTER, 1), max(region.height, 1))
