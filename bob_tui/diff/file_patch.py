@@ -1,6 +1,6 @@
 """One file's part of a patch, and how it is applied."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bob_tui.diff.align import Run
 from bob_tui.diff.binary import blob_id, decode_binary
@@ -19,23 +19,24 @@ class PatchError(UserError):
 class PatchHunk:
     """`old` becomes `new`. `start` is the index at which the patch expects `old`, if it says.
 
-    `runs` count from the hunk's first line.
+    `runs` count from the hunk's first line. A `loose` hunk has as much context as its writer liked.
     """
 
     start: int | None
     old: list[bytes]
     new: list[bytes]
     runs: list[Run]
+    loose: bool = False
 
     def reversed(self) -> "PatchHunk":
         runs = [Run(c, d, a, b) for a, b, c, d in self.runs]
-        return PatchHunk(self.start, self.new, self.old, runs)
+        return replace(self, old=self.new, new=self.old, runs=runs)
 
     def with_crlf(self) -> "PatchHunk":
         old, new = (
             [line.replace(b"\n", b"\r\n") for line in side] for side in (self.old, self.new)
         )
-        return PatchHunk(self.start, old, new, self.runs)
+        return replace(self, old=old, new=new)
 
 
 @dataclass
@@ -81,10 +82,17 @@ class FilePatch:
         try:
             new, runs = _patched(old, self.hunks, self.path)
         except PatchError:
-            if _fits(old, [hunk.reversed() for hunk in self.hunks]):
+            if self._is_in(old):
                 raise self._already_applied() from None
             raise
-        if self.blobs[1] and runs and blob_id(before, len(self.blobs[1])) == self.blobs[1]:
+        # Insertions without context fit anywhere, and so would fit again.
+        if runs and not any(hunk.old for hunk in self.hunks) and self._is_in(old):
+            raise self._already_applied()
+        if (
+            runs
+            and len(self.blobs[1]) >= 7
+            and blob_id(before, len(self.blobs[1])) == self.blobs[1]
+        ):
             raise self._already_applied()
         if self.new_path is None and new:
             raise PatchError(
@@ -142,16 +150,15 @@ class FilePatch:
             raise PatchError(f"The binary patch of {self.path} is unusable: {error}.") from error
         return after
 
+    def _is_in(self, lines: list[bytes]) -> bool:
+        try:
+            _patched(lines, [hunk.reversed() for hunk in self.hunks], "")
+        except PatchError:
+            return False
+        return all(hunk.new for hunk in self.hunks)
+
     def _already_applied(self) -> PatchError:
         return PatchError(f"The patch of {self.path} is already applied.")
-
-
-def _fits(lines: list[bytes], hunks: list[PatchHunk]) -> bool:
-    try:
-        _patched(lines, hunks, "")
-    except PatchError:
-        return False
-    return True
 
 
 def _patched(old: list[bytes], hunks: list[PatchHunk], path: str) -> tuple[list[bytes], list[Run]]:
@@ -185,8 +192,12 @@ def _locate(lines: list[bytes], hunk: PatchHunk, floor: int, drift: int) -> list
     """The nearest place where the hunk fits, or every place if it names none."""
     size = len(hunk.old)
     places = range(floor, len(lines) - size + 1)
-    if hunk.new and not hunk.new[-1].endswith(b"\n"):
+    above, below = (hunk.runs[0].old_start, size - hunk.runs[-1].old_end) if hunk.runs else (0, 0)
+    # As with git, context on one side only means that the file ends on the other.
+    if (hunk.new and not hunk.new[-1].endswith(b"\n")) or (above and not below and not hunk.loose):
         places = places[-1:]
+    elif below and not above and hunk.start == 0 and not hunk.loose:
+        places = places[:1]
     if not size and lines and lines[-1] and not lines[-1].endswith(b"\n"):
         places = range(places.start, len(lines))
     expected = (hunk.start or 0) + drift

@@ -6,6 +6,7 @@ bytes, which keeps them exact and is several times quicker than its object for e
 
 import codecs
 import re
+from dataclasses import replace
 from itertools import pairwise
 
 from bob_tui.diff.align import Run
@@ -31,11 +32,12 @@ _NOWHERE = 10**12
 def parse_patch(data: bytes, recount: bool = False) -> list[FilePatch]:
     """`recount` is for a model's diff, which may have wrong counts, no numbers or no names."""
     data = data.removeprefix(codecs.BOM_UTF8)
-    if re.search(rb"\n\+\+\+ .*\r\n@@", data):  # the patch itself was saved with CRLF
+    header = re.search(rb"^(?:diff --git|\+\+\+) .*", data, re.MULTILINE)
+    if header and header[0].endswith(b"\r"):  # the patch itself was saved with CRLF
         data = data.replace(b"\r\n", b"\n")
     if not data.endswith(b"\n"):
         data += b"\n"
-    if b"\n@@@ " in data or re.search(rb"(?:\A|\n)diff --(?:cc|combined) ", data):
+    if b"\n@@@ " in data or b"\ndiff --cc " in b"\n" + data:
         raise PatchError(
             "This is a combined diff of a merge, which cannot be applied. "
             "Compare with one parent, as `git show --first-parent` does."
@@ -49,6 +51,8 @@ def parse_patch(data: bytes, recount: bool = False) -> list[FilePatch]:
     if not patches and data.strip():
         hint = " It has colour codes: make it with --no-color." if b"\x1b[" in data else ""
         raise PatchError(f"This is not a unified diff: it names no changed file.{hint}")
+    for patch in patches if recount else ():
+        patch.hunks = [replace(hunk, loose=True) for hunk in patch.hunks]
     return patches
 
 
@@ -59,7 +63,8 @@ def _git_patches(piece: bytes) -> list[FilePatch]:
     while match := _GIT_FIELD.match(piece, at):
         fields[match[1].decode()], at = match[2], match.end()
     rest = piece[at:]
-    others = _plain_patches(rest)
+    binary = rest.startswith((b"GIT binary patch\n", b"Binary files "))
+    others = [] if binary else _plain_patches(rest)
     patch = others.pop(0) if rest.startswith(b"--- ") and others else FilePatch(None, None)
     source = fields.get("rename from") or fields.get("copy from")
     target = fields.get("rename to") or fields.get("copy to")
@@ -69,7 +74,7 @@ def _git_patches(piece: bytes) -> list[FilePatch]:
         created = "new file mode" in fields or (patch.hunks and patch.old_path is None)
         deleted = "deleted file mode" in fields or (patch.hunks and patch.new_path is None)
         patch.old_path, patch.new_path = None if created else path, None if deleted else path
-    if not patch.path or not (fields or patch.hunks):
+    if not patch.path or not (fields or patch.hunks or binary):
         raise PatchError(f"The patch is malformed after `{_shown(title)}`.")
     patch.copies = "copy from" in fields
     index = _INDEX.match(fields.get("index", b""))
@@ -79,7 +84,7 @@ def _git_patches(piece: bytes) -> list[FilePatch]:
     patch.new_mode = _mode(fields.get("new mode") or fields.get("new file mode") or mode)
     if _SUBMODULE in (patch.old_mode, patch.new_mode):
         raise PatchError(f"{patch.path} is a submodule. Make the patch with --ignore-submodules.")
-    if rest.startswith((b"GIT binary patch\n", b"Binary files ")):
+    if binary:
         patch.binary = rest if rest.startswith(b"GIT") else b""
     elif index and not patch.hunks and patch.old_path and patch.new_path:
         raise PatchError(f"The patch is cut short: {patch.path} has no hunk.")

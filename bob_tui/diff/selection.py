@@ -88,11 +88,11 @@ def _chosen_lines(diff: FileDiff, chosen: Sequence[int]) -> tuple[list[bytes], l
         lines += _merged(old[run.old_start : at], deleted, additions)
         gaps.append((run.old_start, at, start, len(lines)))
     lines += old[at:]
-    ending = b"\r\n" if any(side and side[0].endswith(b"\r\n") for side in (old, new)) else b"\n"
     for _, _, start, end in gaps:
         for index in range(start, min(end, len(lines) - 1)):
             if not lines[index].endswith(b"\n"):
-                lines[index] += ending
+                neighbour = lines[index - 1] if index else lines[index + 1]
+                lines[index] += b"\r\n" if neighbour.endswith(b"\r\n") else b"\n"
     if marked and lines:
         lines[0] = BOM_UTF8 + lines[0]
         if not diff.excerpt:

@@ -105,7 +105,7 @@ def _name(facts: object, content: Iterable[bytes] = ()) -> str:
 
 @dataclass(frozen=True, eq=False)
 class FileReview:
-    """`offered` is the diff as it came. The outline's differs once the user has edited the result."""
+    """`offered` is the diff as it came. The outline's differs once the user edits the result."""
 
     offered: FileDiff
     outline: Outline

@@ -15,7 +15,7 @@ from bob_tui.diff.model import FileDiff
 from bob_tui.protocol.text import one_line
 from bob_tui.ui.review.marks import FileReview, Mark
 from bob_tui.ui.review.rows import Format, Kind, Row
-from bob_tui.ui.review.text import NEW, OLD, FileText, Span, cuts
+from bob_tui.ui.review.text import NEW, OLD, FileText, Span, cuts, wrap_points
 from bob_tui.ui.theme import Palette
 
 Piece = tuple[str, str]
@@ -29,7 +29,7 @@ GLYPHS: dict[Mark, Piece] = {
 }
 _SEVERITIES = {"high": "error", "medium": "warning", "low": "accent"}
 _ATTRIBUTES = {"bold": Style(bold=True), "strike": Style(strike=True)}
-_wrap_points = lru_cache(maxsize=256)(cuts)
+_wrap_points = lru_cache(maxsize=256)(wrap_points)
 
 
 class Focus(NamedTuple):
@@ -121,7 +121,8 @@ class Painter:
         sign_role = "faint" if row.part or refused else ("error", "success")[side]
         pieces.append((f"{sign} " if start < end or not row.part else "", sign_role))
         if refused and side:
-            roles = ["faint strike"] * (end - start)
+            indent = max(0, min(end, len(line) - len(line.lstrip())) - start)
+            roles = ["faint"] * indent + ["faint strike"] * (end - start - indent)
         else:
             roles = text.roles(side, index)[start:end]
         # A theme without tints gives changed lines a colour, which has to win over the syntax's.
@@ -158,7 +159,8 @@ class Painter:
             case Kind.HUNK:
                 runs = file.outline.hunks[row.item]
                 first = runs[0].new_start + 1 if file.diff.new else runs[0].old_start + 1
-                return [(f"@@ {first:,}", "hunk"), (f"  {text.heading(runs[0])}", "muted")]
+                heading = f" {text.heading(runs[0])} ".replace("  ", " ")
+                return [(f"@@ {first}", "hunk"), (heading, "muted"), ("┄" * format.width, "border")]
             case Kind.DETAIL:
                 return [(row.text, "warning")]
             case Kind.COMMENT:

@@ -12,7 +12,7 @@ from bob_tui.diff.model import CONTEXT, EXECUTABLE, LINK, FileDiff
 from bob_tui.protocol.changes import Comment, Finding
 from bob_tui.protocol.text import one_line, visible
 from bob_tui.ui.review.marks import FileReview
-from bob_tui.ui.review.text import NEW, OLD, FileText, cuts
+from bob_tui.ui.review.text import NEW, OLD, FileText, wrap_points
 from bob_tui.ui.text.wrapping import row_starts
 
 NARROWEST_SIDE_BY_SIDE = 88
@@ -236,7 +236,9 @@ def _wrapped(rows: list[Row], diff: FileDiff, text: FileText, format: Format) ->
         paired = halves and row.kind is Kind.CHANGE
         if paired or len(line) > width or not line.isascii() or 9 in line or 127 in line:
             sides = [side for side in (OLD, NEW) if row.line(side) >= 0]
-            height = max(len(cuts(text.line(side, row.line(side)), width)) - 1 for side in sides)
+            height = max(
+                len(wrap_points(text.line(side, row.line(side)), width)) - 1 for side in sides
+            )
             wrapped += [msgspec.structs.replace(row, part=part) for part in range(1, height)]
     return wrapped
 

@@ -239,9 +239,9 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         self._decide_rest(list(range(len(self.review.files))), Mark.REJECTED)
 
     def _decide_rest(self, indexes: list[int], mark: Mark) -> None:
-        """Earlier decisions stand. Only if there is no rest does the key overrule them."""
+        """Earlier decisions stand, except in a list of whole files, which starts out decided."""
         files = {at: self.review.files[at] for at in indexes}
-        if not any(Mark.UNDECIDED in file.stop_marks for file in files.values()):
+        if self._file.outline.grain == "files":
             files = {at: replace(file, marks=bytes(len(file.marks))) for at, file in files.items()}
         self._change({at: file.rest_marked(mark) for at, file in files.items()})
         self._go_to_undecided(self.view.row.file, 0)

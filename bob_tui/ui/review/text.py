@@ -6,7 +6,7 @@ In shown text a tab is one "\\t" for each cell that it fills, so that it still d
 import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from rich.cells import cell_len, chop_cells
 
@@ -14,6 +14,7 @@ from bob_tui.diff.align import Run, changed_runs
 from bob_tui.diff.model import FileDiff
 from bob_tui.protocol.text import visible
 from bob_tui.ui.highlight import highlight
+from bob_tui.ui.text.wrapping import row_starts
 
 OLD, NEW = 0, 1
 TAB_CELLS = 4
@@ -46,10 +47,19 @@ def shown(source: str) -> str:
 
 
 def cuts(text: str, width: int) -> list[int]:
-    """Where each row of the wrapped text starts, and where the last ends."""
+    """Where each piece of `width` cells starts, and where the last ends."""
     if text.isascii():
         return [*range(0, len(text) or 1, width), len(text)]
     return list(accumulate(map(len, chop_cells(text.replace("\t", " "), width)), initial=0))
+
+
+def wrap_points(text: str, width: int) -> list[int]:
+    """`cuts`, at spaces where that is simple and leaves no row half empty."""
+    if text.isascii():
+        starts = row_starts(text.replace("\t", " "), width)
+        if all(end - start > width // 2 for start, end in pairwise(starts)):
+            return [*starts, len(text)]
+    return cuts(text, width)
 
 
 class FileText:
