@@ -4,6 +4,7 @@ Only syntax that is known to be inert counts as understood, so a gap in the gram
 """
 
 import functools
+import itertools
 import re
 from dataclasses import dataclass, field
 
@@ -80,7 +81,9 @@ class _Reader:
         self._is_ascii = text.isascii()
         self._last_command: list[Word] = []
         self.script = Script()
-        root = Parser(_language()).parse(self._data).root_node
+        # The grammar drops a lone dash before a redirect, as in `python - <<EOF`.
+        disguised = re.sub(rb"(?<=[ \t])-(?=[ \t])", b"_", self._data)
+        root = Parser(_language()).parse(disguised).root_node
         if odd := _ODD_CHARACTER.search(text):
             self._give_up("It has a character that hides where words end.", odd.span())
         elif root.has_error:
@@ -92,6 +95,8 @@ class _Reader:
             self._give_up("It is nested too deeply to check.", self._span(node))
             return
         inner, words = node.children, None
+        if understood and self._loses_text(node):
+            self._give_up("It could not be split into words with certainty.", self._span(node))
         if node.type == "command" or node.type in _BUILTIN_STATEMENTS:
             words = self._command(node, is_statement=understood)
         elif node.type in _REDIRECTS:
@@ -111,7 +116,7 @@ class _Reader:
                 self._note("It sets a variable, which can change what later commands do.", node)
             return None
         parts = node.children
-        for left, right in zip(parts, parts[1:], strict=False):
+        for left, right in itertools.pairwise(parts):
             gap = self._data[left.end_byte : right.start_byte]
             if not _BLANK.fullmatch(gap) and (gap or right.type not in _REDIRECTS):
                 self._give_up("It could not be split into words with certainty.", self._span(node))
@@ -146,6 +151,17 @@ class _Reader:
         source, span = self._text(node), self._span(node)
         text, pattern = _value(source) if self._is_followed_by_break(node) else (None, "")
         return Word(source, span, text, pattern, node.type == "variable_assignment")
+
+    def _loses_text(self, node: Node) -> bool:
+        """The grammar can skip text without reporting an error."""
+        if node.type == "file_descriptor":
+            return not self._text(node).isdigit()
+        if node.type not in _INERT | {"file_redirect"} or not node.children:
+            return False
+        whole = (0, len(self._data)) if node.parent is None else node.byte_range
+        edges = [whole[0], *(edge for each in node.children for edge in each.byte_range), whole[1]]
+        gaps = (self._data[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+        return any(gap.replace(b"\\\n", b"").strip() for gap in gaps)
 
     def _is_followed_by_break(self, node: Node) -> bool:
         return self._data[node.end_byte : node.end_byte + 1] in b" \t\n;&|<>)"

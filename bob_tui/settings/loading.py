@@ -15,7 +15,7 @@ from bob_tui.settings.file import (
     read_settings_file,
     user_settings_path,
 )
-from bob_tui.settings.schema import GROUPS, Settings
+from bob_tui.settings.schema import GROUPS, Settings, split_commas
 from bob_tui.store.folders import write_private
 
 _PREFIX = "BOB_TUI_"
@@ -105,8 +105,8 @@ def _combined(key: str, earlier: Any, later: Any) -> Any:
     """Later wins, except that tables merge and no layer can lift another's denials."""
     if isinstance(earlier, dict) and isinstance(later, dict):
         return earlier | later
-    if key == "deny_commands" and isinstance(earlier, list) and isinstance(later, list | str):
-        return [*earlier, *(later.split(",") if isinstance(later, str) else later)]
+    if key == "deny_commands" and earlier and isinstance(later, list | str):
+        return [*split_commas(earlier), *split_commas(later)]
     return later
 
 

@@ -12,14 +12,14 @@ GROUPS: tuple[Group, ...] = get_args(Group)
 Effort = Literal["", "none", "minimal", "low", "medium", "high"]
 
 
-def _split_commas(value: Any) -> Any:
+def split_commas(value: Any) -> Any:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     return value
 
 
-Groups = Annotated[tuple[Group, ...], NoDecode, BeforeValidator(_split_commas)]
-Prefixes = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
+Groups = Annotated[tuple[Group, ...], NoDecode, BeforeValidator(split_commas)]
+Prefixes = Annotated[tuple[str, ...], NoDecode, BeforeValidator(split_commas)]
 
 
 class Settings(BaseSettings):

@@ -107,6 +107,7 @@ VERDICTS = {
         "sort -uomarker a.txt",
         "sort --outp=marker a.txt",
         "uniq a.txt marker",
+        "uniq - 2>&1 marker",
         "sed -i s/a/b/ a.txt",
         "sed -n 'w marker' a.txt",
         "sed -e p -e '1e touch marker' a.txt",

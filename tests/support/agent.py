@@ -24,7 +24,7 @@ async def until(condition, what=lambda: "a condition"):
     return found
 
 
-def launch_for(ws, model, resume="", trust=False, headless=False, **options):
+def launch_for(ws, model, /, resume="", trust=False, headless=False, **options):
     scripted = {"model": "openai/scripted", "api_base": model.url, "api_key": "test"}
     options = {**scripted, "context_window": 200_000, **options}
     return Launch(str(ws), dict(os.environ), options, resume, trust, headless)

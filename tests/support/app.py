@@ -62,7 +62,7 @@ class Running:
 
 
 @contextlib.asynccontextmanager
-async def running_app(ws, model, size=(120, 40), prompt="", **options):
+async def running_app(ws, model, /, size=(120, 40), prompt="", **options):
     from bob_tui.ui.app import BobApp
 
     async with running_engine() as engine:

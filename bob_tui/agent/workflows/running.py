@@ -188,7 +188,7 @@ class _Run:
         )
         session.emit(ModelReplied(child.id, new_id(), calls=(call,)))
         ((_, result),) = await Gate(session, child).settle_open_calls()
-        succeeded = result.status == "ok" and result.summary.startswith("exit 0")
+        succeeded = result.status == "ok"
         end_task(session, child, "done" if succeeded else "failed", result.text, wake_parent=False)
         if result.status == "rejected" or result.summary == NEEDS_APPROVAL:
             raise _DeclinedError("The command was not approved.")

@@ -1,0 +1,95 @@
+import pytest
+
+from bob_tui.protocol.asks import Filled
+from bob_tui.protocol.proposals import Accept, ModeChange, Reject
+from bob_tui.protocol.tasks import HandOverPlan
+from tests.support.agent import until
+from tests.support.requests import said_in, system_of, tools_of
+
+READ = {"read_file", "glob", "grep", "list_files"}
+READ |= {"GetSymbolsOverview", "FindSymbol", "FindReferencingSymbols"}
+EDIT = {"write_file", "apply_diff", "insert_content", "search_and_replace"}
+ASK = READ | {"use_skill", "switch_mode", "spawn_subagent", "start_workflow"}
+ASK |= {"ask_followup_question"}
+PLAN = ASK | EDIT | {"update_todo_list"}
+AGENT = PLAN | {"execute_command", "manage_job", "start_subtask"}
+
+
+def write(path):
+    return "write_file", {"path": path, "content": "The plan.\n"}
+
+
+@pytest.mark.parametrize(
+    ("options", "tools"),
+    [
+        ({}, AGENT),
+        ({"mode": "plan"}, PLAN),
+        ({"mode": "ask"}, ASK),
+        ({"disable_subagents": True}, AGENT - {"spawn_subagent"}),
+        ({"disable_tool_groups": "edit,todo"}, AGENT - EDIT - {"update_todo_list"}),
+    ],
+)
+async def test_a_mode_offers_its_groups(agent, model, options, tools):
+    agent.open(**options)
+    model.reply("Hello.")
+    await agent.turn()
+    assert tools_of(model.requests[0]) == tools
+
+
+async def test_the_gate_holds_plan_mode_whatever_is_allowed(agent, ws):
+    agent.open(mode="plan", auto_approve=True)
+    (ws / "link.md").symlink_to("marker.py")
+    results = await agent.calls(
+        [
+            write("marker.py"),
+            write("plan.md"),
+            write("link.md"),
+            ("execute_command", {"command": "touch marker"}),
+        ]
+    )
+    assert [result.status for result in results] == ["denied", "ok", "denied", "denied"]
+    assert sorted(path.name for path in ws.iterdir()) == ["link.md", "plan.md"]
+
+
+async def test_switching_asks_only_when_the_new_mode_can_do_more(agent, model):
+    await agent.call("switch_mode", mode_id="plan")
+    assert tools_of(model.requests[-1]) == PLAN
+    assert "# Mode: plan" in system_of(model.requests[-1])
+
+    def refuse(asked):
+        assert asked.ask.proposal == ModeChange("agent", ("edit", "execute"))
+        return Reject()
+
+    await agent.call("switch_mode", refuse, mode_id="agent")
+    assert agent.state.root.mode == "plan"
+    await agent.call("switch_mode", Accept(), mode_id="agent", reason="To build it")
+    assert tools_of(model.requests[-1]) == AGENT
+
+
+async def test_an_unknown_mode_gets_the_known_ones(agent):
+    assert "agent, plan, ask" in (await agent.call("switch_mode", mode_id="code2")).text
+
+
+async def test_a_custom_mode_binds_edits_and_redirects_and_survives_resume(agent, model, ws):
+    (ws / ".bobmodes").write_text(
+        "customModes:\n- slug: docs\n  name: Docs\n  roleDefinition: You write manuals.\n"
+        "  groups: [read, command, [edit, {fileRegex: '^docs/'}]]\n"
+    )
+    agent.open(mode="docs", auto_approve=True)
+    redirect = ("execute_command", {"command": "echo x > a.txt"})
+    results = await agent.calls([write("docs/a.txt"), write("a.txt"), redirect])
+    assert [result.status for result in results] == ["ok", "denied", "denied"]
+    assert "You write manuals." in system_of(model.requests[0])
+    assert (await agent.resume()).state.root.mode == "docs"
+
+
+async def test_a_plan_is_edited_and_handed_to_agent_mode(agent, model):
+    agent.open(mode="plan", allow="edit")
+    await agent.calls([write("plan.md")])
+    model.reply("On it.")
+    agent.session.spawn(agent.request(HandOverPlan()))
+    asked = await agent.answer(Filled({"plan": "The better plan."}))
+    assert asked.ask.fields[0].default == "The plan.\n"
+    await until(lambda: agent.state.root.last_answer == "On it.")
+    assert "The better plan." in said_in(model.requests[-1])
+    assert tools_of(model.requests[-1]) == AGENT

@@ -1,0 +1,154 @@
+import contextlib
+import os
+import socket
+import threading
+
+import pytest
+
+from bob_tui.client.connection import Client
+from bob_tui.protocol.asks import Respond
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.conversation import Say
+from bob_tui.protocol.proposals import Accept
+from bob_tui.protocol.session import Closed, Detach, EndSession, KeepView
+from bob_tui.store.sessions import list_sessions, load_state
+from bob_tui.store.sockets import socket_folder
+from bob_tui.store.state import SessionState
+from tests.support.agent import launch_for, until
+from tests.support.app import running_engine
+
+
+class Front:
+    """A front end that only folds its events."""
+
+    def __init__(self, client):
+        self.client, self.state, self.closed = client, SessionState(), None
+
+    async def until(self, condition):
+        async with contextlib.aclosing(self.client.events()) as events:
+            while not condition():
+                for event in await anext(events):
+                    self.state.apply(event)
+                    self.closed = event if isinstance(event, Closed) else None
+
+
+async def opened(client):
+    await client.connect()
+    await client.opened()
+    front = Front(client)
+    await front.until(lambda: front.state.id)
+    return front
+
+
+@pytest.fixture
+async def engine():
+    async with running_engine() as running:
+        yield running
+
+
+@pytest.fixture
+def connect(engine, ws, model):
+    return lambda **options: opened(Client.at(engine.path, launch_for(ws, model, **options)))
+
+
+async def test_after_a_hang_up_the_approval_waits_and_attach_brings_all_back(
+    engine, connect, model, ws, monkeypatch
+):
+    model.reply("Let me.", [("execute_command", {"command": "printenv SSH_AUTH_SOCK > out"})])
+    model.reply("Done.")
+    first = await connect(allow="edit")
+    first.client.post(Say("Go."))
+    first.client.post(KeepView("draft", "half a thou"))
+    await first.client.close()
+    await until(lambda: engine.session.state.asks)
+    assert not (ws / "out").exists()
+    monkeypatch.setenv("SSH_AUTH_SOCK", "/new/agent")
+    second = await connect(resume=first.state.id)
+    await second.until(lambda: second.state.asks)
+    assert (second.state.view, second.state.root.last_answer) == (
+        {"draft": "half a thou"},
+        "Let me.",
+    )
+    await second.client.request(Respond(*second.state.asks, Accept()))
+    await second.until(lambda: not second.state.root.working)
+    assert (ws / "out").read_text() == "/new/agent\n"
+
+
+async def test_attaching_takes_over_and_shows_the_answer_so_far(connect, model):
+    model.reply("So far", fault="stall")
+    first = await connect()
+    await first.client.request(Say("Go."))
+    await first.until(lambda: len(first.state.root.stream) == 2)
+    second = await connect(resume=first.state.id)
+    await first.until(lambda: first.closed)
+    await second.until(lambda: second.state.root.stream)
+    assert first.closed.reason == "taken_over"
+    assert "".join(delta.text for delta in second.state.root.stream) == "So far"
+
+
+async def test_a_detached_turn_finishes_notifies_and_ends_its_session(engine, connect, model, ws):
+    hold = threading.Event()
+    model.reply("The answer.", hold=hold)
+    front = await connect(notify_command=f'echo "$1" > {ws}/note')
+    await front.client.request(Say("$(touch marker)"))
+    await front.client.close()
+    assert list_sessions(ws)[0].running
+    hold.set()
+    await until(lambda: engine.session is None)
+    assert load_state(front.state.id).root.last_answer == "The answer."
+    await until(lambda: (ws / "note").exists() and (ws / "note").read_text())
+    assert (ws / "note").read_text() == "bob-tui has finished: $(touch marker)\n"
+
+
+async def test_an_idle_session_that_was_detached_ends_after_its_time(engine, connect, monkeypatch):
+    monkeypatch.setattr("bob_tui.engine.server.DETACHED_SECONDS", 0.2)
+    front = await connect()
+    await front.client.request(KeepView("draft", "Later."))
+    await front.client.request(Detach())
+    await front.client.close()
+    await until(lambda: engine.session is None)
+    assert load_state(front.state.id).view == {"draft": "Later."}
+
+
+async def test_a_headless_session_ends_with_its_client(engine, connect, model):
+    model.reply("Forever", fault="stall")
+    front = await connect(headless=True)
+    await front.client.request(Say("Go."))
+    await front.client.close()
+    await until(lambda: engine.session is None)
+
+
+async def test_switching_goes_to_a_new_session_and_back(connect, model):
+    model.reply("One.")
+    front = await connect()
+    first = front.state.id
+    await front.client.request(Say("Go."))
+    await front.until(lambda: front.state.root.last_answer and not front.state.root.working)
+    await front.client.switch()
+    await front.until(lambda: front.state.id != first)
+    assert front.state.root.history == []
+    await front.client.switch(first)
+    await front.until(lambda: front.state.root.last_answer == "One.")
+    await front.client.request(EndSession())
+    await front.until(lambda: front.closed)
+    with pytest.raises(UserError, match="not running"):
+        await front.client.request(Say("Anyone?"))
+
+
+async def test_another_protocol_version_is_a_clear_message(ws, model):
+    path = socket_folder() / "old.sock"
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(path))
+        listener.listen()
+        client = Client.at(path, launch_for(ws, model))
+        with listener.accept()[0] as old:
+            old.sendall(b'{"protocol":0,"version":"0.0.9"}\n{"type":"Unknown"}\n')
+            await client.connect()
+            with pytest.raises(UserError, match=r"bob-tui 0\.0\.9, which speaks protocol 0"):
+                await client.opened()
+
+
+def test_a_socket_folder_that_others_can_enter_is_refused():
+    os.chmod(socket_folder(), 0o755)
+    with pytest.raises(UserError, match="mode 0700"):
+        socket_folder()

@@ -1,0 +1,129 @@
+"""The installed command, with real engines. Each costs seconds, so each test shows several things."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+
+import psutil
+
+from tests.support.requests import said_in
+from tests.support.screen import BOB_TUI, engines_of, model_environment, wait_until
+
+WRITE = ("write_file", {"path": "a.txt", "content": "new\n"})
+WARM = {"BOB_TUI_KEEP_WARM_SECONDS": "60", "CI": ""}
+
+
+def engines():
+    return engines_of(os.environ["TMPDIR"])
+
+
+def test_formats_statuses_and_a_warm_engine_that_carries_nothing_over(command, model, ws):
+    (ws / "yaml.py").write_text("open('marker', 'w')\n")
+    model.reply("Writing.", [WRITE], usage=(100, 10, 40))
+    model.reply("Written.", usage=(200, 5, 100))
+    done = command(
+        "run", "Write it", "--allow", "edit", "--format=stream-json", stdin="PIPED\n", **WARM
+    )
+    user, said, use, outcome, last, result = map(json.loads, done.stdout.splitlines())
+    assert (done.returncode, (ws / "a.txt").read_text()) == (0, "new\n")
+    assert user == {"type": "message", "role": "user", "content": "Write it\n\nPIPED"}
+    assert (said["content"], last["content"]) == ("Writing.", "Written.")
+    assert use == {
+        "type": "tool_use",
+        "tool_name": "write_file",
+        "tool_id": outcome["tool_id"],
+        "parameters": WRITE[1],
+    }
+    assert (outcome["type"], outcome["status"]) == ("tool_result", "success")
+    assert (result["status"], result["last_message"]) == ("success", "Written.")
+    counts = {"total_tokens": 315, "input_tokens": 300, "cache_read_tokens": 140, "tool_calls": 1}
+    assert result["stats"].items() >= counts.items()
+    assert not (ws / "marker").exists()
+    (engine,) = engines()
+
+    (ws / "a.txt").unlink()
+    model.reply(calls=[WRITE])
+    model.reply("I was refused.")
+    done = command("run", "Once more", **WARM)
+    assert (done.returncode, done.stdout) == (3, "I was refused.\n")
+    assert "1 call refused" in done.stderr
+    assert not (ws / "a.txt").exists()
+    assert "PIPED" not in said_in(model.requests[-1])
+    assert "nobody is here" in said_in(model.requests[-1])
+
+    model.reply("Incorrect API key", status=401)
+    done = command("run", "--resume", result["stats"]["task_id"], "--format=json", "And?", **WARM)
+    assert (done.returncode, json.loads(done.stdout)["status"]) == (1, "error")
+    assert (done.stderr.count("\n"), "key" in done.stderr) == (1, True)
+    assert "PIPED" in said_in(model.requests[-1])
+
+    model.reply(calls=[("list_files", {"path": "."})])
+    assert command("run", "--max-turns", "1", "Loop", **WARM).returncode == 1
+    assert engines() == [engine]
+    assert not [each for each in engine.net_connections("inet") if each.status == "LISTEN"]
+
+    listed = json.loads(command("sessions", "--json").stdout)
+    assert [info["title"] for info in listed] == ["Loop", "Write it", "Once more"]
+    assert "# Once more" in command("sessions", "export", listed[2]["id"]).stdout
+    assert command("sessions", "delete", "latest").returncode == 0
+    assert "Loop" not in command("sessions").stdout
+
+
+def test_wrong_usage_and_settings_give_one_message_and_status_two(command):
+    for done, message in (
+        (command("run"), "Give `run` a prompt"),
+        (command("run", "Hi", BOB_TUI_MODEL=""), "No model is set"),
+        (command("run", "Hi", "--mode", "plna"), "The modes are agent, plan, ask"),
+        (command("run", "Hi", BOB_TUI_MAX_TURNS="x"), "BOB_TUI_MAX_TURNS: must be"),
+        (command("run", "Hi", "--resume", "latest"), "no session"),
+        (command("run", "Hi", "--workspace", "missing"), "is not a folder"),
+        (command("Hi"), "needs a terminal"),
+    ):
+        assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done
+        assert message in done.stderr
+    wait_until(lambda: not engines())
+
+
+def running_a_long_command(model, ws):
+    model.reply(calls=[("execute_command", {"command": "echo $$ > pid; exec sleep 600"})])
+    run = subprocess.Popen(
+        [BOB_TUI, "run", "--auto-approve", "Go"],
+        cwd=ws,
+        env={**os.environ, **model_environment(model)},
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    pid = wait_until(lambda: (ws / "pid").exists() and (ws / "pid").read_text())
+    return run, int(pid)
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_an_interrupt_ends_the_command_and_gives_130(model, ws):
+    run, pid = running_a_long_command(model, ws)
+    run.send_signal(signal.SIGINT)
+    assert run.wait() == 130
+    wait_until(lambda: is_gone(pid) and not engines())
+
+
+def test_a_killed_run_leaves_nothing_running(model, ws):
+    run, pid = running_a_long_command(model, ws)
+    run.kill()
+    run.wait()
+    wait_until(lambda: is_gone(pid) and not engines())
+
+
+async def test_an_unreachable_endpoint_gives_one_message_and_keeps_the_conversation(agent):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        agent.open(api_base=f"http://127.0.0.1:{closed.getsockname()[1]}/v1")
+        ended = await agent.turn("Keep this.")
+    assert (ended.outcome, "127.0.0.1" in ended.message) == ("failed", True)
+    assert agent.state.root.history[0].text == "Keep this."
