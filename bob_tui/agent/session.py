@@ -140,8 +140,11 @@ class Session:
             raise
 
     def reload(self) -> None:
+        waiting = set(self.library.awaiting_trust)
         self._read_files()
         self._announce()
+        if set(self.library.awaiting_trust) - waiting:
+            self.spawn(offer_trust(self))
 
     def refresh_environment(self, environment: Mapping[str, str], names: Iterable[str]) -> None:
         for name in names:

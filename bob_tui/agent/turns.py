@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any
 
 from bob_tui.agent.delegation import after_turn
 from bob_tui.agent.limits import CappedError
@@ -17,6 +18,8 @@ from bob_tui.protocol.conversation import TurnEnded, TurnOutcome, TurnStarted
 if TYPE_CHECKING:
     from bob_tui.agent.session import Session
     from bob_tui.store.state import TaskState
+
+Job = Callable[["Session", "TaskState"], Coroutine[Any, Any, None]]
 
 _log = logging.getLogger(__name__)
 
@@ -37,12 +40,12 @@ class Turns:
     def running(self) -> bool:
         return bool(self._workers)
 
-    def wake(self, task: TaskState) -> None:
+    def wake(self, task: TaskState, job: Job = work) -> None:
         """Starts a turn, unless one is running."""
         if task.id in self._workers or self.closing:
             return
         self._session.emit(TurnStarted(task.id, time.time()))
-        worker = self._workers[task.id] = asyncio.create_task(work(self._session, task))
+        worker = self._workers[task.id] = asyncio.create_task(job(self._session, task))
         worker.add_done_callback(lambda _: self._finish(task))
 
     async def stop(self, task: str) -> None:

@@ -83,7 +83,8 @@ def save_user_settings(**values: object) -> None:
 
 def nearest(word: str, known: Iterable[str]) -> str:
     """A sentence that names the closest known word, if one is close."""
-    found = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)
+    found = difflib.get_close_matches(word, list(known), cutoff=0.5)
+    found.sort(key=lambda name: sorted(name) != sorted(word))  # Swapped letters come first.
     return f" Did you mean {found[0]}?" if found else ""
 
 

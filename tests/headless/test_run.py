@@ -1,4 +1,4 @@
-"""The installed command, with real engines. Each costs seconds, so each test shows several things."""
+"""The installed command, with real engines. Each costs seconds, so a test shows much."""
 
 import json
 import os

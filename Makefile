@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run demo test check live bench screenshots docs wheel lock
+
+run: .venv/installed
+	@$(BIN)/bob-tui $(ARGS)
+
+demo: .venv/installed
+	@$(BIN)/bob-tui demo
+
+test: .venv/installed
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+check: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+live: .venv/installed
+	$(BIN)/pytest -q -s tests/live
+
+bench: .venv/installed
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+screenshots: .venv/installed
+	$(BIN)/python -m tests.screenshots
+
+wheel: .venv/installed
+	$(BIN)/hatchling build -t wheel
+
+# Needs uv.
+lock:
+	uv pip compile -q pyproject.toml --group dev --universal --python-version 3.11 \
+		--generate-hashes --no-header --no-annotate -o requirements.txt
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bob-tui needs Python 3.11 or later: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -q --require-hashes -r requirements.txt
+	$(BIN)/pip install -q --no-deps --no-build-isolation -e .
+	touch $@
