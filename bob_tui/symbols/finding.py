@@ -14,7 +14,7 @@ from bob_tui.symbols.outline import Outline, Symbol, outline
 from bob_tui.symbols.parsing import Source
 from bob_tui.workspace.paths import Workspace
 from bob_tui.workspace.scope import Scope
-from bob_tui.workspace.search import Hits, Search, search
+from bob_tui.workspace.search import Hits, Output, Search, search
 
 ENOUGH = 200
 DEADLINE_SECONDS = 8.0
@@ -59,12 +59,17 @@ class Reading:
 
 
 async def occurrences(
-    scope: Scope, name: str, languages: Iterable[Language], reading: Reading, whole: bool = True
+    scope: Scope,
+    name: str,
+    languages: Iterable[Language],
+    reading: Reading,
+    output: Output,
+    whole: bool = True,
 ) -> dict[str, Hits]:
-    """The lines of source on which a name stands, by file."""
+    """The source files in which a name stands."""
     names = [each for language in languages for each in language.files.split()]
     wanted = Search(word_pattern(word_of(name), whole), names=names)
-    found = await search(scope, wanted, "lines", MAX_ROWS)
+    found = await search(scope, wanted, output, MAX_ROWS)
     reading.search_stopped |= found.full or found.late
     return found.files
 
@@ -76,7 +81,9 @@ async def find_definitions(
     if scope.is_file:
         only = await asyncio.to_thread(read_outline, reading.workspace, scope.location.name)
         return _sort_out([only], wanted)
-    files = await occurrences(scope, wanted.parts[-1], LANGUAGES, reading, not wanted.substring)
+    files = await occurrences(
+        scope, wanted.parts[-1], LANGUAGES, reading, "lines", not wanted.substring
+    )
     reading.start()
     try:
         return await asyncio.to_thread(_read_likeliest, files, wanted, reading)

@@ -32,7 +32,10 @@ class Language:
     file_scoped: bool = False
 
 
-_PYTHON = r"\b(?:def|class|type)\s+NAME|(?:^[\w\s,(]*?|self\.|[=;:] )NAME[\w\s,)]*(?::|=(?!=))"
+_PYTHON = (
+    r"\b(?:def|class|type)\s+NAME|self\.NAME\s*(?::|=(?!=))|[=;:] NAME = "
+    r"|^\s*\(?(?:\w+,\s*)*NAME(?:,\s*\w+)*,?\)?\s*(?::|=(?!=))(?!.*,\s*$)"
+)
 _SCRIPT = (
     r"(?:\b(?:function|class|interface|type|enum|namespace|module|const|let|var)[\s*]+[\w.]*?"
     r"|\b(?:get|set|async|static|public|private|protected|readonly|abstract|declare|override)\s+)"

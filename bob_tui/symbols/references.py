@@ -146,15 +146,11 @@ def references_at(
                 before = source.lines[row].decode().encode("utf-16-le")[: 2 * units]
                 column = len(before.decode("utf-16-le", "ignore").encode())
                 at = source.line_starts[row] + column
-                if at not in declared and not _is_comment(each, at):
+                node = each.tree.root_node.descendant_for_byte_range(at, at + 1)
+                if at not in declared and not (node and is_prose(node)):
                     rows.setdefault(row, Reference.at(each, row, column))
         if rows:
             found[source.name] = list(rows.values())
         if sum(map(len, found.values())) >= ENOUGH:
             reading.stop()
     return found
-
-
-def _is_comment(outline: Outline, at: int) -> bool:
-    node = outline.tree.root_node.descendant_for_byte_range(at, at + 1)
-    return node is not None and "comment" in node.type

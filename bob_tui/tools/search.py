@@ -70,7 +70,9 @@ async def _prepare_glob(arguments: GlobFiles, context: Context) -> Prepared:
 
     async def run(location: Location) -> Result:
         scope = Scope.of(context.session.workspace, location)
-        return await asyncio.to_thread(_newest_first, scope, glob, await all_files(scope))
+        return await asyncio.to_thread(
+            _newest_first, scope, glob, await all_files(scope, glob.names)
+        )
 
     return prepare_read(context, os.path.join(arguments.path, os.path.expanduser(anchor)), run)
 
@@ -119,6 +121,8 @@ async def _prepare_grep(arguments: Grep, context: Context) -> Prepared:
                 for name, hits in found.files.items()
                 if include.matches(scope.relative(name)) or include.matches(name)
             }
+        if len(found.files) > 500:
+            return await asyncio.to_thread(_report, scope, found, wanted.context)
         return _report(scope, found, wanted.context)
 
     return prepare_read(context, arguments.path, run)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from math import inf
 
 from bob_tui.protocol.conversation import Result
 from bob_tui.protocol.text import counted
@@ -18,6 +19,7 @@ from bob_tui.tools.reading import (
 from bob_tui.workspace.text import excerpt, numbered
 
 _DATA = ("variable", "constant", "macro", "field")
+_FIRST = 60
 _NARROW = "Give a path, or a longer name_path"
 
 
@@ -47,11 +49,13 @@ def definitions(matches: list[Definition], depth: int, bodies: bool, notes: list
     counts = Counter(outline.source.name for outline, _ in matches)
     summary = f"{counted(len(matches), 'symbol')} in {counted(len(counts), 'file')}"
 
-    def listing(note: str, depth: int, body_lines: float, signed: bool = True) -> Iterator[str]:
+    def listing(
+        note: str, depth: int, body_lines: float, signed: bool = True, most: int | None = None
+    ) -> Iterator[str]:
         if note:
             yield f"[{summary}. {note}]"
         last_file = None
-        for outline, symbol in matches:
+        for outline, symbol in matches[:most]:
             if outline is not last_file:
                 last_file = outline
                 yield outline.source.name
@@ -60,7 +64,7 @@ def definitions(matches: list[Definition], depth: int, bodies: bool, notes: list
                 yield from _body(outline, symbol, body_lines)
 
     def stages() -> Iterator[Iterable[str]]:
-        yield listing("", depth, float("inf") if bodies else 0)
+        yield listing("", depth, inf if bodies else 0)
         if bodies:
             for lines in (MAX_ANSWER_CHARACTERS // 60, 100, 30):
                 yield listing("Long bodies are cut", depth, lines)
@@ -68,7 +72,9 @@ def definitions(matches: list[Definition], depth: int, bodies: bool, notes: list
         yield listing(f"Signatures are left out. {_NARROW}", depth, 0, signed=False)
         for less in range(min(depth, 3) - 1, -1, -1):
             yield listing(f"Members below depth {less} are left out. {_NARROW}", less, 0, False)
-        yield [f"[{summary}. Showing counts. {_NARROW}]", *counts_by_file(counts, "symbol")]
+        rest = Counter(outline.source.name for outline, _ in matches[_FIRST:])
+        first = listing(f"Showing the first {_FIRST}. {_NARROW}", 0, 0, False, _FIRST)
+        yield [*first, "The others, by file:", *counts_by_file(rest, "symbol")]
 
     return Result(with_notes(first_that_fits(stages()), *notes), summary=summary)
 
@@ -93,21 +99,26 @@ def references(
     summary = f"{total} in {counted(len(files), 'file')}" if files else "no references"
     head = f"{summary.capitalize()} to {'/'.join(target.chain)}. {origin}."
 
-    def listing(note: str, quoted: bool) -> Iterator[str]:
+    def listing(note: str, quoted: bool, room: float = inf) -> Iterator[str]:
         yield head + note
+        rest = {}
         for name, found in files.items():
-            if name in apart[:1]:
-                yield "In files that do not import it:"
-            yield name
-            for each in found:
+            shown = found[: int(min(room, len(found)))]
+            room -= len(shown)
+            if len(shown) < len(found):
+                rest[name] = len(found) - len(shown)
+            if shown:
+                yield from ["In files that do not import it:"] if name in apart[:1] else []
+                yield name
+            for each in shown:
                 text = f" | {excerpt(each.text, each.column, 200).strip()}" if quoted else ""
                 yield f"{each.line} in {each.within or 'the top level'}{text}"
+        if rest:
+            yield "The others, by file (grep shows their lines):"
+            yield from counts_by_file(rest, "reference")
 
-    def by_file() -> Iterator[str]:
-        yield f"{head} Showing counts; grep a file or folder for the lines."
-        yield from counts_by_file(counts, "reference")
-
-    stages = (listing("", True), listing(" The lines' text is left out.", False), by_file())
+    bare = " The lines' text is left out."
+    stages = (listing("", True), listing(bare, False), listing(bare, False, 2 * _FIRST))
     return Result(with_notes(first_that_fits(stages), *notes), summary=summary)
 
 
@@ -115,7 +126,7 @@ def reading_notes(reading: Reading, may: str) -> Iterator[str]:
     if reading.unread:
         folders = "\n".join(counts_by_folder(dict.fromkeys(reading.unread, 1)))
         files = counted(len(reading.unread), "more file")
-        yield f"The name is common: {files} may {may}, not read. Search one folder:\n{folders}"
+        yield f"The name is common: {files} may {may}, not read. Search by folder:\n{folders}"
     if reading.skipped:
         yield f"Minified, too large or unreadable, so use grep: {', '.join(reading.skipped[:5])}"
     if reading.search_stopped:

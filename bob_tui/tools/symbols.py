@@ -111,7 +111,9 @@ async def _references(
     workspace, source, target = session.workspace, home.source, targets[0]
     scope = Scope.of(workspace, workspace.locate("."))
     family = [each for each in LANGUAGES if each.family == source.language.family]
-    files = nearest_first(await occurrences(scope, target.name, family, reading), source.name)
+    files = nearest_first(
+        await occurrences(scope, target.name, family, reading, "files"), source.name
+    )
     try:
         places: dict[str, list[tuple[int, int]]] = {}
         async with session.language_servers.using(source.language, REFERENCE_SECONDS) as server:

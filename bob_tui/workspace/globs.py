@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from bob_tui.protocol.base import UserError
@@ -29,6 +29,11 @@ class Glob:
             if name_fits(name) and folder_fits(folder):
                 return True
         return False
+
+
+def are_plain(names: Sequence[str]) -> bool:
+    """Whether there are any, and ripgrep and git read them as `Glob` does."""
+    return bool(names) and all(re.fullmatch(r"[\w*.+-]+", name, re.ASCII) for name in names)
 
 
 def split_anchor(pattern: str) -> tuple[str, str]:

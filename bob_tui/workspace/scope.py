@@ -1,10 +1,12 @@
 """Where a search runs, and which ignore files count there."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bob_tui.protocol.base import UserError
+from bob_tui.workspace.globs import are_plain
 from bob_tui.workspace.ignores import read_rules
 from bob_tui.workspace.paths import Filter, Location, Workspace
 
@@ -61,7 +63,8 @@ class Scope:
         """A file that is searched by its own path has been through the gate."""
         return not self.is_file and self.filter.withholds(name)
 
-    def ripgrep_options(self) -> list[str]:
+    def ripgrep_options(self, names: Sequence[str]) -> list[str]:
+        """`names` are globs that narrow the walk to save time. They may be passed over."""
         options = ["--no-config", "--hidden", "--no-ignore-dot", "--no-ignore-messages", "--null"]
         # A name with a line break could pass for another file's.
         options += ["--glob=!.git", "--glob=!*\n*"]
@@ -71,6 +74,9 @@ class Scope:
             options.append("--no-require-git")
         if self.filter.rules and os.path.join(self.top, "") == self.filter.root:
             options.append("--ignore-file=.bobignore")  # saves time; the filter has the last word
+        if are_plain(names):
+            # A type leaves ignored files out, where --glob would bring them back.
+            options += [*(f"--type-add=wanted:{name}" for name in names), "--type=wanted"]
         return options
 
 

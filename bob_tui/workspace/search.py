@@ -1,15 +1,18 @@
 """Searches file contents with ripgrep, or with `git grep` where that is not installed."""
 
+import asyncio
 import os
 import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, NamedTuple
 
 from bob_tui.protocol.base import UserError
 from bob_tui.workspace.capture import capture
 from bob_tui.workspace.git import GIT
+from bob_tui.workspace.globs import are_plain
 from bob_tui.workspace.scope import Scope
 
 Output = Literal["lines", "counts", "files"]
@@ -19,7 +22,7 @@ _LINE = re.compile(rb"^([^\0\n]+)\0(\d+)(?::(\d+):|\0(\d+)\0|[-\0])(.*)\n", re.M
 _COUNT = re.compile(rb"([^\0\n]+)\0(?:(\d+)\n)?")
 _UNREADABLE = re.compile(r"\(os error \d+\)$|^(?:warning|error): ?(?:could not open|failed to|')")
 _RUNAWAY = re.compile(r"(?:match|stack|depth|heap) limit")
-_PLAIN_GLOB = re.compile(r"[\w*?.+-]+", re.ASCII)
+_QUICK_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Line(NamedTuple):
     text: bytes
 
 
-@dataclass
+@dataclass(slots=True)
 class Hits:
     count: int = 0
     lines: list[Line] = field(default_factory=list)
@@ -60,11 +63,10 @@ async def search(scope: Scope, wanted: Search, output: Output, max_rows: int) ->
     """Gives only what the path filter lets through."""
     if "\n" in wanted.pattern or "\0" in wanted.pattern:
         raise UserError("A pattern matches within one line of text. Search for one of the lines.")
-    names = wanted.names if all(map(_PLAIN_GLOB.fullmatch, wanted.names)) else ()
     if ripgrep := shutil.which("rg"):
-        command, environment = [ripgrep, *_ripgrep(scope, wanted, output, names)], None
+        command, environment = [ripgrep, *_ripgrep(scope, wanted, output)], None
     else:
-        command, environment = _git_grep(scope, wanted, output, names), _git_environment(scope)
+        command, environment = _git_grep(scope, wanted, output), _git_environment(scope)
     done = await capture(
         command,
         scope.top,
@@ -81,40 +83,42 @@ async def search(scope: Scope, wanted: Search, output: Output, max_rows: int) ->
         )
     if complaints and done.status not in (0, 1, None) and not done.output:
         raise UserError(_explain(complaints))
-    printed = _parse_lines(done.output) if output == "lines" else _parse_counts(done.output)
+    read = partial(_visible, scope, bytes(done.output), output)
+    files = read() if len(done.output) < _QUICK_BYTES else await asyncio.to_thread(read)
+    return Found(files, done.full, done.late, len(errors.splitlines()) - len(complaints))
+
+
+def _visible(scope: Scope, data: bytes, output: Output) -> dict[str, Hits]:
+    printed = _parse_lines(data) if output == "lines" else _parse_counts(data)
     files = zip(scope.names(list(map(os.fsdecode, printed))), printed.values(), strict=True)
-    visible = {name: hits for name, hits in files if not scope.withholds(name)}
-    return Found(visible, done.full, done.late, len(errors.splitlines()) - len(complaints))
+    return {name: hits for name, hits in files if not scope.withholds(name)}
 
 
-def _ripgrep(scope: Scope, wanted: Search, output: Output, names: Sequence[str]) -> list[str]:
+def _ripgrep(scope: Scope, wanted: Search, output: Output) -> list[str]:
     shape = {
         "lines": ["--line-number", "--column", "--no-heading", f"--context={wanted.context}"],
         "counts": ["--count"],
         "files": ["--files-with-matches"],
     }
     return [
-        *scope.ripgrep_options(),
+        *scope.ripgrep_options(wanted.names),
         *("--with-filename", "--color=never", "--engine=auto", *shape[output]),
         *(["--crlf"] if "$" in wanted.pattern else []),
         *(["--ignore-case"] if wanted.ignore_case else []),
-        # A type leaves ignored files out, where --glob would bring them back.
-        *(f"--type-add=wanted:{name}" for name in names),
-        *(["--type=wanted"] if names else []),
         *(f"--regexp={wanted.pattern}", "--", scope.target),
     ]
 
 
-def _git_grep(scope: Scope, wanted: Search, output: Output, names: Sequence[str]) -> list[str]:
+def _git_grep(scope: Scope, wanted: Search, output: Output) -> list[str]:
     shape = {
         "lines": ["--line-number", "--column", f"--context={wanted.context}"],
         "counts": ["--count"],
         "files": ["--files-with-matches"],
     }
     paths = [f":(literal){scope.target}"]
-    if names and not scope.is_file:
+    if are_plain(wanted.names) and not scope.is_file:
         folder = re.sub(r"[\\*?\[]", r"\\\g<0>", scope.target)
-        paths = [f":(glob){folder}/**/{name}" for name in names]
+        paths = [f":(glob){folder}/**/{name}" for name in wanted.names]
     return [
         *(*GIT, "-c", "grep.fullName=false", "grep", "--no-index", "--no-textconv"),
         *([] if scope.is_file else ["--exclude-standard"]),
@@ -143,14 +147,14 @@ def _explain(complaints: list[str]) -> str:
     )
 
 
-def _parse_lines(output: bytearray) -> dict[bytes, Hits]:
+def _parse_lines(output: bytes) -> dict[bytes, Hits]:
     files: dict[bytes, Hits] = {}
-    for name, number, column, git_column, text in _LINE.findall(bytes(output)):
+    for name, number, column, git_column, text in map(re.Match.groups, _LINE.finditer(output)):
         hits = files.get(name) or files.setdefault(name, Hits())
         hits.lines.append(Line(int(number), int(column or git_column or 0), text))
         hits.count += bool(column or git_column)
     return files
 
 
-def _parse_counts(output: bytearray) -> dict[bytes, Hits]:
-    return {name: Hits(int(count or 1)) for name, count in _COUNT.findall(bytes(output))}
+def _parse_counts(output: bytes) -> dict[bytes, Hits]:
+    return {name: Hits(int(count or 1)) for name, count in _COUNT.findall(output)}

@@ -4,7 +4,7 @@ import asyncio
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,20 +22,20 @@ class Files:
     whole: bool
 
 
-async def all_files(scope: Scope) -> Files:
-    """Regular files, in no order."""
+async def all_files(scope: Scope, names: Sequence[str] = ()) -> Files:
+    """Regular files, in no order. `names` are as for `Scope.ripgrep_options`."""
     ripgrep = shutil.which("rg")
     if not ripgrep:
         return await asyncio.to_thread(_walk_files, scope)
     # ripgrep walks with the same rules as `entries`, on every core.
-    command = [ripgrep, "--files", *scope.ripgrep_options(), "--", scope.target]
+    command = [ripgrep, "--files", *scope.ripgrep_options(names), "--", scope.target]
     done = await capture.capture(command, scope.top, max_rows=MAX_FILES, row_end=b"\0")
 
     def read() -> Files:
-        names = scope.names(os.fsdecode(bytes(done.output)).split("\0")[:-1])
+        found = scope.names(os.fsdecode(bytes(done.output)).split("\0")[:-1])
         if scope.filter.rules:
-            names = [name for name in names if not scope.filter.ignored(name)]
-        return Files(names, not done.full and not done.late)
+            found = [name for name in found if not scope.filter.ignored(name)]
+        return Files(found, not done.full and not done.late)
 
     return await asyncio.to_thread(read)
 
