@@ -156,7 +156,7 @@ async def _ask_in_terminal(task: str, ask: Ask, asker: str) -> Answer:
         # Unbuffered, since this thread may still be waiting when the program ends.
         with open(0, "rb", buffering=0, closefd=False) as stdin, suppress(RuntimeError):
             text = stdin.readline()
-            loop.call_soon_threadsafe(lambda: line.done() or line.set_result(text))
+            loop.call_soon_threadsafe(lambda: None if line.done() else line.set_result(text))
 
     threading.Thread(target=read, daemon=True).start()
     try:

@@ -1,7 +1,9 @@
 """Reads the values of a parsed file as people write them, or says what is wrong and where."""
 
+import functools
 import math
 import re
+from collections.abc import Hashable
 from typing import Any
 
 from bob_tui.protocol.base import UserError
@@ -120,5 +122,6 @@ def one_word(name: str) -> str:
     return re.sub(r"[\s/]+", "-", name.strip().strip("/"))
 
 
-def _plain(key: object) -> str:
+@functools.lru_cache(maxsize=512)
+def _plain(key: Hashable) -> str:
     return str(key).replace("-", "").replace("_", "").replace(" ", "").lower()

@@ -64,7 +64,7 @@ def _name_and_pattern(item: object, line: int) -> tuple[str, str | None]:
         return str(name), "" if Fields({name: options}, "").switch(name, True) else None
     settings = Fields(options or {}, f"the options of `{name}`")
     pattern = settings.text("fileRegex")
-    if options and not pattern and set(options) != {"description"}:
+    if isinstance(options, dict) and not pattern and options.keys() - {"description"}:
         # A misspelt key must not turn a limit into leave to touch every file.
         raise EntryError(f"the options of `{name}` have no `fileRegex`", line)
     return str(name), from_javascript(pattern, settings.line("fileRegex") or line)

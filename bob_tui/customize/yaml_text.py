@@ -135,6 +135,8 @@ def _key_by_key(text: str, first_line: int) -> Table:
 
 def _check_nesting(text: str, first_line: int) -> None:
     """libyaml's composer recurses in C, where running out of stack ends the process."""
+    if sum(map(text.count, "[{-:?")) <= MAX_NESTING:  # Each level takes one of these.
+        return
     depth = 0
     for event in yaml.parse(text, yaml.CSafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)

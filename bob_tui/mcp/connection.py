@@ -29,7 +29,7 @@ CONNECT_SECONDS = 30
 LONGEST_CONNECT_SECONDS = 120
 CALL_SECONDS = 300
 STEADY_SECONDS = 10
-_LOG_IN = "log in from /mcp, or with `bob-tui mcp login`"
+_LOG_IN = "use /mcp, or `bob-tui mcp login`"
 _T = TypeVar("_T")
 AskUser = Callable[[str, Ask, str], Awaitable[Answer]]
 
@@ -178,7 +178,7 @@ class Connection:
         state: ServerState = "failed"
         try:
             await link.run(seconds, lambda offer: self._take(run, offer))
-            problem = "it exited" if self.server.command else "the connection was lost"
+            problem = link.explain_end()
         except Exception as error:
             state, problem = (
                 ("needs login", _LOG_IN)

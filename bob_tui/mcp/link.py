@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
@@ -111,14 +112,12 @@ class Link:
         match error:
             case TimeoutError():
                 text = str(error) or "it did not answer in time"
-            case FileNotFoundError():
-                text = f"the command {self._server.command[0]} was not found"
             case OSError() if self._server.command:
                 text = f"{self._server.command[0]} could not be started: {error.strerror}"
             case httpx2.RequestError():
-                text = f"{self._server.target} cannot be reached: {_root_cause(error)}"
+                text = f"{self._host} cannot be reached: {_root_cause(error)}"
             case ConnectionClosedError():
-                text = "it exited" if self._server.command else "the connection was lost"
+                text = self.explain_end()
             case UrlElicitationRequiredError():
                 links = "; ".join(f"{each.url} ({each.message})" for each in error.elicitations)
                 text = f"the user must first open {links}"
@@ -134,8 +133,19 @@ class Link:
             case _:
                 text = str(error) or type(error).__name__
         if self._server.url:
-            text = text.replace(self._server.url, self._server.target)
+            text = text.replace(self._server.url, self._host)
         return self._log.blanked(text)[:2000]
+
+    def explain_end(self) -> str:
+        if not self._server.command:
+            return "the connection was lost"
+        status = self._log.exit_status()
+        return f"it exited with status {status}" if status else "it closed its output"
+
+    @property
+    def _host(self) -> str:
+        """The rest of a URL may hold a key, and these words can reach the model."""
+        return re.split("[/?#]", self._server.url.partition("://")[2])[0].rpartition("@")[2]
 
     def _ways(self) -> tuple[tuple[str, str], tuple[str, str] | None]:
         """A transport and a way of greeting, and what to try if the server does not know them."""

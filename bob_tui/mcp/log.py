@@ -8,9 +8,12 @@ from contextlib import contextmanager, suppress
 from typing import TextIO
 
 MAX_BYTES = 64 * 1024
+EXIT_NOTE = "· exit status "
 _SHORTEST_SECRET = 8
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_TRACE = re.compile(r"\s+at |Node\.js v|npm (?:error|ERR!) A complete log|[\s{}\[\]^+|-]*$")
+_TRACE = re.compile(
+    r"· exit status |\s+at |Node\.js v|npm (?:error|ERR!) A complete log|[\s{}\[\]^+|-]*$"
+)
 
 
 class ServerLog:
@@ -22,7 +25,7 @@ class ServerLog:
         self._last_output = b""
 
     def note(self, text: str) -> None:
-        start = b"\n" if self._data[-1:] not in (b"", b"\n") else b""
+        start = b"\n" if self._data and not self._data.endswith(b"\n") else b""
         self._add(start + f"· {self.blanked(text)[:1000]}\n".encode(errors="replace"))
 
     def text(self) -> str:
@@ -34,6 +37,13 @@ class ServerLog:
         lines = [line.strip()[-200:] for line in lines if not _TRACE.match(line)]
         errors = [line for line in lines[-20:] if re.match(r"[\w.]*(?:Error|Exception)\b", line)]
         return " ".join(errors[-1:] or lines[-2:])
+
+    def exit_status(self) -> str:
+        """Of this run, or "" if it has none."""
+        statuses = re.findall(
+            rf"^{EXIT_NOTE}(\d+)$", self._readable(self._last_output), re.MULTILINE
+        )
+        return "".join(statuses[-1:])
 
     def blanked(self, text: str) -> str:
         for secret in self._secrets:

@@ -21,7 +21,7 @@ async def answer_question(
     required = schema.get("required") or ()
     fields = tuple(_field(name, each, name in required) for name, each in properties.items())
     link = str(question.get("url", ""))
-    form = Form(f"{server} asks", message, fields, "I will open it" if link else "Send", link)
+    form = Form(f"{server} asks", message, fields, "I will open it" if link else "send", link)
     while isinstance(answer := await ask(form), Filled):
         try:
             content = _content(fields, properties, answer.values)

@@ -323,4 +323,4 @@ def _login_form(server: str, link: str, problem: str) -> Form:
         "that cannot load, copy that page's address and paste it here."
     )
     field = Field("address", "Address from the browser", required=True)
-    return Form(f"Log in to {server}", f"{problem}\n\n{steps}".strip(), (field,), "Log in", link)
+    return Form(f"Log in to {server}", f"{problem}\n\n{steps}".strip(), (field,), "log in", link)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -13,11 +14,14 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from bob_tui.customize.entries import Server
-from bob_tui.mcp.log import ServerLog
+from bob_tui.mcp.log import EXIT_NOTE, ServerLog
 from bob_tui.mcp.login import authenticator
 from bob_tui.protocol.base import UserError
 
 MAX_EVENT_BYTES = 128 * 1024 * 1024
+# The SDK sees only the pipes, which a server's children may hold open after it has died. This
+# shell leads the server's process group, says how the server ended, and ends what it left.
+_WATCHER = f'"$@"; printf "\\n%s%s\\n" "{EXIT_NOTE}" $? >&2; kill -- -$$'
 # What programs need in order to run at all. A server gets credentials only through its `env`.
 _INHERITED = re.compile(
     r"HOME|LOGNAME|USER|PATH|SHELL|TERM|TMPDIR|TZ|LANG|LANGUAGE|LC_\w+|XDG_\w+|(?:WAYLAND_)?DISPLAY"
@@ -35,10 +39,12 @@ async def child_streams(
     if not os.path.isdir(folder):
         raise UserError(f"its folder {folder} does not exist")
     inherited = {name: text for name, text in environment.items() if _INHERITED.fullmatch(name)}
+    variables = inherited | dict(server.env)
+    _check_program(server.command[0], folder, variables.get("PATH", os.defpath))
     parameters = StdioServerParameters(
-        command=server.command[0],
-        args=list(server.command[1:]),
-        env=inherited | dict(server.env),
+        command=shutil.which("bash", path=inherited.get("PATH")) or "/bin/bash",
+        args=["--norc", "-c", _WATCHER, "mcp-server", *server.command],
+        env=variables,
         cwd=folder,
     )
     with log.pipe() as errlog:
@@ -76,3 +82,12 @@ async def http_streams(server: Server, sse: bool, statuses: list[int]) -> AsyncI
             ) as streams,
         ):
             yield streams
+
+
+def _check_program(program: str, folder: Path, search_path: str) -> None:
+    search_path = os.pathsep.join(str(folder / each) for each in search_path.split(os.pathsep))
+    if not shutil.which(folder / program if "/" in program else program, path=search_path):
+        there = "/" in program and os.path.exists(folder / program)
+        raise UserError(
+            f"the command {program} {'is not executable' if there else 'was not found'}"
+        )

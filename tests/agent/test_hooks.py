@@ -4,7 +4,7 @@ import psutil
 
 from bob_tui.protocol.conversation import Notice
 from tests.support.agent import until
-from tests.support.project import put, trust_now
+from tests.support.project import is_running, put, trust_now
 
 
 def hooks(folder, name=".bob/settings/settings.json", **events):
@@ -71,7 +71,7 @@ async def test_a_failing_slow_or_loud_hook_is_reported_and_blocks_nothing(agent,
     assert stopped.endswith("was stopped after 1 s")
     assert 232_000 < len(str(model.requests[0]["messages"][-1])) < 234_000
     child = int((ws / "child").read_text())
-    await until(lambda: not psutil.pid_exists(child) or psutil.Process(child).status() == "zombie")
+    await until(lambda: not is_running(child))
 
 
 async def test_a_hook_does_not_wait_for_what_it_leaves_running(agent, home, ws, model):

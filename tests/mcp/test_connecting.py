@@ -3,7 +3,6 @@ import socket
 import subprocess
 import sys
 
-import psutil
 import pytest
 
 from bob_tui.protocol.base import UserError
@@ -11,7 +10,7 @@ from bob_tui.protocol.conversation import Notice
 from bob_tui.protocol.mcp import DescribeServer, RestartServer, SwitchServer
 from tests.support.agent import until
 from tests.support.mcp_server import entry, recorded, tool
-from tests.support.project import put_servers
+from tests.support.project import is_running, put_servers
 
 
 def offered(model):
@@ -20,7 +19,7 @@ def offered(model):
 
 
 def alive(record):
-    return [each["pid"] for each in recorded(record, "started") if psutil.pid_exists(each["pid"])]
+    return [each["pid"] for each in recorded(record, "started") if is_running(each["pid"])]
 
 
 def test_the_sdk_is_not_imported_without_a_server_to_start(ws, home):
@@ -63,22 +62,22 @@ async def test_a_headless_run_waits_for_servers_up_to_their_deadline(agent, home
 async def test_each_failure_names_its_cause_and_costs_one_server(connect, ws):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{closed.getsockname()[1]}/mcp"
+        host = f"127.0.0.1:{closed.getsockname()[1]}"
         crash = entry(crash=True, stderr="Traceback\nKeyError: 'long-secret'\n  at main\n")
         found = await connect(
             missing={"command": "no-such-program"},
             folder={"command": "true", "cwd": "gone"},
             unset=entry(settings={"env": {"KEY": "${NOT_SET}"}}),
             crash=crash | {"env": {"API_KEY": "long-secret"}},
-            closed={"url": url},
+            closed={"url": f"http://{host}/mcp?key=hush"},
             good=entry(),
         )
     assert {name: each.problem for name, each in found.items()} == {
         "missing": "the command no-such-program was not found",
         "folder": f"its folder {ws}/gone does not exist",
         "unset": "the variable NOT_SET is not set",
-        "crash": "it exited (KeyError: '•••')",
-        "closed": f"{url} cannot be reached: the connection was refused",
+        "crash": "it exited with status 1 (KeyError: '•••')",
+        "closed": f"{host} cannot be reached: the connection was refused",
         "good": "",
     }
 
@@ -134,7 +133,9 @@ async def test_a_server_that_dies_fails_the_call_once_and_comes_back(connect, ag
     await connect(s=entry(record))
     result = await agent.call("mcp__s__exit")
     assert result.status == "error"
-    assert "it exited (RuntimeError: out of cheese). The call may have had effects" in result.text
+    assert (
+        "exited with status 3 (RuntimeError: out of cheese). The call may have had" in result.text
+    )
     assert (await agent.call("mcp__s__echo")).status == "ok"
     assert [each["params"]["name"] for each in recorded(record, "tools/call")] == ["exit", "echo"]
     await agent.request(RestartServer("s"))
@@ -143,6 +144,15 @@ async def test_a_server_that_dies_fails_the_call_once_and_comes_back(connect, ag
     assert alive(record) == [recorded(record, "started")[-1]["pid"]]
     await agent.close()
     assert alive(record) == []
+
+
+async def test_a_child_that_holds_the_pipes_neither_hides_a_death_nor_survives(connect, agent, ws):
+    plain = entry()
+    words = ["-c", 'sleep 60 & echo $! > child; exec "$@"', "sh", plain["command"], *plain["args"]]
+    await connect(s={"command": "sh", "args": words})
+    child = int((ws / "child").read_text())
+    assert "exited with status 3" in (await agent.call("mcp__s__exit")).text
+    await until(lambda: not is_running(child))
 
 
 async def test_a_server_that_ignores_the_end_of_its_input_is_ended(connect, agent, record):

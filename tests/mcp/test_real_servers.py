@@ -5,7 +5,6 @@ import json
 import os
 import subprocess
 import sys
-import textwrap
 
 import psutil
 import pytest
@@ -96,22 +95,33 @@ async def test_the_git_server(connect, agent, ws):
     assert (ws / ".git/refs/heads/made").exists()
 
 
-async def test_a_server_on_the_newer_protocol_announces_its_changes(connect, agent, tmp_path):
-    program = """
-        from mcp.server.mcpserver import Context, MCPServer
+NEWER = """
+from typing import Annotated
 
-        server = MCPServer("newer")
+from mcp.server.mcpserver import Context, Elicit, MCPServer, Resolve
+from pydantic import BaseModel
 
-        @server.tool()
-        async def grow(context: Context) -> str:
-            server.add_tool(lambda: "here", name="grown")
-            await context.notify_tools_changed()
-            return context.request_context.protocol_version
+server = MCPServer("newer")
 
-        server.run()
-    """
-    (tmp_path / "newer.py").write_text(textwrap.dedent(program))
+class Guest(BaseModel):
+    name: str
+
+def ask() -> Elicit[Guest]:
+    return Elicit("Who is it?", Guest)
+
+@server.tool()
+async def grow(context: Context, guest: Annotated[Guest, Resolve(ask)]) -> str:
+    server.add_tool(lambda: guest.name, name="grown")
+    await context.notify_tools_changed()
+    return context.request_context.protocol_version
+
+server.run()
+"""
+
+
+async def test_a_server_on_the_newer_protocol_asks_and_announces_changes(connect, agent, tmp_path):
+    (tmp_path / "newer.py").write_text(NEWER)
     await connect(new={"command": sys.executable, "args": [str(tmp_path / "newer.py")]})
-    assert (await agent.call("mcp__new__grow")).text >= "2026"
+    assert (await agent.call("mcp__new__grow", Filled({"name": "Ada"}))).text.startswith("2026-")
     await until(lambda: "mcp__new__grown" in agent.session.mcp.tools)
-    assert (await agent.call("mcp__new__grown")).text == "here"
+    assert (await agent.call("mcp__new__grown")).text == "Ada"

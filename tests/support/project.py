@@ -4,6 +4,8 @@ import json
 import os
 import textwrap
 
+import psutil
+
 from bob_tui.customize.library import load_library
 from bob_tui.store.trust import grant_trust
 from bob_tui.workspace.paths import Workspace
@@ -35,3 +37,10 @@ def trust_now(ws):
 
 def skips(library):
     return [(each.path, each.line, each.reason) for each in library.skipped]
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

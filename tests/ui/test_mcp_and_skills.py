@@ -7,7 +7,7 @@ async def test_the_server_list_is_live_and_shows_tools_and_log(app, home, tmp_pa
     record = tmp_path / "record.jsonl"
     docs = entry(record, tools=[tool("look[/b")], stderr="Warming [up\x1b[2J\n")
     put_servers(home, docs=docs, gone={"command": "no-such-program"})
-    async with app(size=(80, 24)) as ui:
+    async with app(size=(120, 50)) as ui:
         await ui.send("/mcp")
         await ui.shows("1 tool · about")
         await ui.shows("no-such-program was not found")

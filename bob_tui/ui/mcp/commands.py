@@ -88,7 +88,9 @@ async def mcp(workbench: Workbench, argument: str) -> None:
             await _act(workbench, "login", name)
             return
         details = await workbench.request(DescribeServer(name))
-        text = describe(_servers(workbench)[name], details, palette(listing))
+        text = describe(
+            _servers(workbench)[name], details, palette(listing), listing.app.size.width - 6
+        )
         await workbench.show(Reader(name, text))
 
 

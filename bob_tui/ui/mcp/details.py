@@ -27,7 +27,7 @@ def standing(server: ServerSummary) -> str:
     return server.problem if server.state == "failed" else server.target
 
 
-def describe(server: ServerSummary, details: ServerDetails, colors: Palette) -> Text:
+def describe(server: ServerSummary, details: ServerDetails, colors: Palette, room: int) -> Text:
     state = f"{GLYPHS[server.state]} {server.state}"
     summary = standing(server) if server.state == "ready" else server.problem
     lines = [
@@ -36,7 +36,7 @@ def describe(server: ServerSummary, details: ServerDetails, colors: Palette) -> 
     ]
     log = [line[:500] for line in visible(details.log).strip("\n").split("\n") if line]
     sections = {
-        "Tools": _tool_lines(details.tools, colors),
+        "Tools, and their tokens": _tool_lines(details.tools, colors, room),
         "Prompts": _names("/", details.prompts),
         "Resources": _names("@", details.resources),
         "Log": [Text(line, colors["muted"]) for line in log[-MOST_LOG_LINES:]],
@@ -47,7 +47,7 @@ def describe(server: ServerSummary, details: ServerDetails, colors: Palette) -> 
     return Text("\n").join(lines)
 
 
-def _tool_lines(tools: Sequence[ToolSummary], colors: Palette) -> list[Text]:
+def _tool_lines(tools: Sequence[ToolSummary], colors: Palette, room: int) -> list[Text]:
     width = min(max((len(tool.name) for tool in tools), default=0), 40)
     lines = []
     for tool in tools:
@@ -55,8 +55,10 @@ def _tool_lines(tools: Sequence[ToolSummary], colors: Palette) -> list[Text]:
         if tool.left_out:
             line.append(f"  left out: {one_line(tool.left_out)}", colors["warning"])
         else:
-            line.append(f"  {tool.tokens:>6,} tokens", colors["muted"])
+            line.append(f"  {tool.tokens:>5,}", colors["muted"])
             line.append("  runs unasked" if tool.unasked else "", colors["accent"])
+            line.append(f"  {one_line(' '.join(tool.description.split()))}", colors["muted"])
+            line.truncate(max(room, width + 7), overflow="ellipsis")
         lines.append(line)
     return lines
 
