@@ -93,16 +93,19 @@ def measure(start, session):
     resize = median(screen, sizes, lambda before: LAST_WORD in screen.text)
     scroll = median(screen, [lambda: screen.type(PAGE_UP)] * 8, changed)
     memory = psutil.Process(screen.process.pid).memory_info().rss / 2**20
-    screen.close()
+    screen.type("\x15/quit\r")
+    screen.exit_status()
     return attach, keys, scroll, resize, memory
 
 
 def main():
     print(f"{'median, ms':22}{'attach':>9}{'key':>9}{'page up':>9}{'resize':>9}{'app, MiB':>10}")
-    for name, events in cases().items():
-        with scratch_machine() as (_, workspace, start):
+    with scratch_machine() as (_, workspace, start):
+        for name, events in cases().items():
             *times, memory = measure(start, store(workspace, events))
-        print(f"{name:22}{''.join(f'{value:9.1f}' for value in times)}{memory:10.0f}", flush=True)
+            print(
+                f"{name:22}{''.join(f'{value:9.1f}' for value in times)}{memory:10.0f}", flush=True
+            )
     print("Targets: attach under 600 ms; the rest at 2,000 turns within 1.5 times those at 20.")
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import select
 import statistics
 import tempfile
@@ -37,7 +38,16 @@ def import_{n}(rows: list[dict], size: int = {n}) -> dict:
 
 
 def markdown(size):
-    return "".join(SECTION.format(n=n) for n in range(1, size // len(SECTION) + 2))
+    """No two sections share a row, or scrolling would be cheaper than it really is."""
+    chance, text = random.Random(size), []
+    for number in range(1, size // len(SECTION) + 2):
+        section = SECTION.format(n=number)
+        for word in ("rows", "counts", "batch", "file", "the", "kind", "before"):
+            section = section.replace(
+                word, "".join(chance.sample("aeilnorst", chance.randint(3, 6)))
+            )
+        text.append(section)
+    return "".join(text)
 
 
 def p95(values):
@@ -91,7 +101,7 @@ def scratch_machine():
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
             "COLORTERM": "truecolor",
-            "BOB_TUI_KEEP_WARM_SECONDS": "0",
+            "BOB_TUI_KEEP_WARM_SECONDS": "60",
             **model_environment(model),
         }
         stack.enter_context(patch.dict(os.environ, environment, clear=True))

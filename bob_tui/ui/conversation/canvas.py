@@ -13,6 +13,7 @@ from textual.widget import Widget
 
 from bob_tui.protocol.base import Event
 from bob_tui.protocol.conversation import TurnEnded, UserSaid
+from bob_tui.ui.conversation.inline import inline
 from bob_tui.ui.conversation.layout import Place, Placed
 from bob_tui.ui.conversation.rows import Row
 from bob_tui.ui.conversation.search import Search
@@ -20,13 +21,13 @@ from bob_tui.ui.conversation.strips import MARGINS, Drawn, Ink
 from bob_tui.ui.conversation.transcript import Transcript
 from bob_tui.ui.conversation.view import View
 from bob_tui.ui.display.app import DisplayApp
+from bob_tui.ui.highlight import highlight
 from bob_tui.ui.theme import palette
 from bob_tui.ui.workbench import Workbench
 
 FRAME_SECONDS = 0.04
 # However costly a frame, drawing leaves keys most of the time.
 REST_PER_WORK = 3
-CACHED_STRIPS = 300
 _EMPTY = Drawn(Row())
 
 
@@ -43,10 +44,10 @@ class Canvas(Widget):
         self._welcome_strips: list[Strip] = []
         self._drawn: list[Drawn] = []
         self._drawn_for: object = None
-        self._strips: dict[Drawn, Strip] = {}
         self._ink: Ink | None = None
         self._next_frame: asyncio.TimerHandle | None = None
         self._rested_at = 0.0
+        self._warm = False
 
     @property
     def view(self) -> View:
@@ -66,17 +67,19 @@ class Canvas(Widget):
         """Events come by the hundred each second; frames come at a steady pace."""
         if not self.is_mounted:
             return
+        if not self._warm and self.workbench.shown_task.working:
+            self._warm = True
+            self.run_worker(_import_parsers, thread=True)
         wait = self._rested_at - time.monotonic()
         if wait <= 0 or not events or isinstance(events[-1], UserSaid | TurnEnded):
             self.draw()
         elif self._next_frame is None:
-            self._next_frame = asyncio.get_running_loop().call_later(
-                wait, self.call_next, self.draw
-            )
+            self._next_frame = asyncio.get_running_loop().call_later(wait, self._draw_when_due)
 
     def draw(self) -> None:
         self._cancel_frame()
-        started, before, welcomed = time.monotonic(), self._drawn, bool(self._welcome_strips)
+        started, worked = time.monotonic(), time.thread_time()
+        before, welcomed = self._drawn, bool(self._welcome_strips)
         if not self.is_attached or not self.size.area:
             self._drawn_for = None
         elif self._drawn_for != self._conditions():
@@ -89,11 +92,18 @@ class Canvas(Widget):
                 self.refresh()
             elif changed := [y for y, (old, new) in pairs if old != new]:
                 cast(DisplayApp[Any], self.app).repaint_rows(self, changed)
-        work = time.monotonic() - started
+        work = time.thread_time() - worked
         self._rested_at = started + max(FRAME_SECONDS, work * (1 + REST_PER_WORK))
 
     def on_unmount(self) -> None:
         self._cancel_frame()
+
+    def _draw_when_due(self) -> None:
+        """Straight from the event loop: Textual's timers and queues cost as much as a frame."""
+        try:
+            self.draw()
+        except Exception as error:
+            self.app._handle_exception(error)
 
     def _cancel_frame(self) -> None:
         if self._next_frame:
@@ -111,26 +121,23 @@ class Canvas(Widget):
         return "↓ New output" if self.view.unseen else "↓ More below"
 
     def render_lines(self, crop: Region) -> list[Strip]:
+        """Rows have their own margins and cache, so Textual's borders and padding are left out."""
         if self._drawn_for != (conditions := self._conditions()):
-            self._drawn_for, self._strips = conditions, {}
-            self._ink = Ink(palette(self), self.rich_style)
-            self._styles_cache.clear()
+            self._drawn_for = conditions
+            self._ink = Ink(
+                palette(self), self.rich_style, self.size.width, self.get_line_filters()
+            )
             self._lay_out()
-        return super().render_lines(crop)
+        return [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
 
     def render_line(self, y: int) -> Strip:
         assert self._ink
         if y < len(self._welcome_strips):
             return self._welcome_strips[y]
-        drawn = self._drawn[y] if y < len(self._drawn) else _EMPTY
-        if drawn not in self._strips:
-            if len(self._strips) > CACHED_STRIPS:
-                self._strips.clear()
-            self._strips[drawn] = self._ink.strip(drawn, self.size.width)
-        return self._strips[drawn]
+        return self._ink.strip(self._drawn[y] if y < len(self._drawn) else _EMPTY)
 
     def _conditions(self) -> object:
-        return self.size, palette(self), self.background_colors
+        return self.size, palette(self), self.visual_style
 
     def _lay_out(self) -> None:
         assert self._ink
@@ -144,7 +151,7 @@ class Canvas(Widget):
         ]
         self._welcome_strips = []
         if not self.placed and not view.transcript.task.parent:
-            self._welcome_strips = self._ink.centred(self._welcome, self.app.console, self.size)
+            self._welcome_strips = self._ink.centred(self._welcome, self.app.console, height)
         if (remark := self.remark()) and view.height > 1:
             role = "accent bold" if view.unseen else "faint"
             self._drawn += [_EMPTY] * (view.height - len(self._drawn))
@@ -155,8 +162,7 @@ class Canvas(Widget):
         marks: dict[Place, list[tuple[range, str]]] = {place: [] for place, _ in self.placed}
         if self.search:
             for (entry, part), _ in groupby(place[:2] for place in marks):
-                rows = view.layout.rows(view.layout.parts(entry)[part])
-                for row, found in enumerate(self.search.within(rows)):
+                for row, found in enumerate(self.search.within(view.layout.rows(entry, part))):
                     place = Place(entry, part, row)
                     role = "match" if place == view.match else "cursor_line underline"
                     marks.get(place, []).extend((characters, role) for characters in found)
@@ -165,3 +171,9 @@ class Canvas(Widget):
                 if characters := view.selection.within(place, shown):
                     marks[place].append((characters, "selection"))
         return [tuple(found) for found in marks.values()]
+
+
+def _import_parsers() -> None:
+    """While the model is asked, so that its first words do not hold up the keys."""
+    inline("*warm*")
+    highlight("", "text")

@@ -40,7 +40,7 @@ class Layout:
         self.entries = entries
         self.width = 80
         self.expanded = False
-        self._wrapped: dict[Part, tuple[Hashable, list[Row]]] = {}
+        self._cache: dict[tuple[int, int], tuple[Hashable, list[Placed]]] = {}
 
     @property
     def end(self) -> Place:
@@ -49,22 +49,15 @@ class Layout:
     def parts(self, entry: int) -> Sequence[Part]:
         return self.entries[entry].parts(self.expanded) if entry < len(self.entries) else ()
 
-    def rows(self, part: Part) -> list[Row]:
-        stamp = (self.width, part.stamp)
-        cached = self._wrapped.pop(part, None)
-        if cached is None or cached[0] != stamp:
-            cached = stamp, part.rows(self.width)
-        self._wrapped[part] = cached
-        if len(self._wrapped) > CACHED_PARTS:
-            del self._wrapped[next(iter(self._wrapped))]
-        return cached[1]
+    def rows(self, entry: int, part: int) -> list[Row]:
+        return [row for _, row in self._wrapped(entry, part, self.parts(entry)[part])]
 
     def downward(self, start: Place) -> Iterator[Placed]:
         """`start` and the rows after it."""
         for entry in range(start.entry, len(self.entries)):
             parts = self.parts(entry)
             for index in range(start.part if entry == start.entry else 0, len(parts)):
-                yield from (row for row in self._placed(entry, index, parts) if row[0] >= start)
+                yield from [row for row in self._placed(entry, index, parts) if row[0] >= start]
 
     def upward(self, stop: Place) -> Iterator[Placed]:
         """The rows before `stop`, nearest first."""
@@ -83,22 +76,32 @@ class Layout:
 
     def resized(self, place: Place, width: int) -> Place:
         """Sets the width, and returns the place of the text that was at `place`."""
-        parts = self.parts(place.entry)
-        if place.row <= 0 or place.part >= len(parts):
+        if place.row <= 0 or place.part >= len(self.parts(place.entry)):
             self.width = width
             return place
-        left = sum(len(row.text) for row in self.rows(parts[place.part])[: place.row])
+        left = sum(len(row.text) for row in self.rows(place.entry, place.part)[: place.row])
         self.width = width
-        for index, row in enumerate(self.rows(parts[place.part])):
+        for index, row in enumerate(self.rows(place.entry, place.part)):
             place, left = place._replace(row=index), left - len(row.text)
             if left < 0:
                 break
         return place
 
     def _placed(self, entry: int, index: int, parts: Sequence[Part]) -> list[Placed]:
-        placed = [(Place(entry, index, n), row) for n, row in enumerate(self.rows(parts[index]))]
+        placed = self._wrapped(entry, index, parts[index])
         gap = parts[index].gap if index else self._gap_above(entry)
         return placed if gap is None else [(Place(entry, index), gap), *placed]
+
+    def _wrapped(self, entry: int, index: int, part: Part) -> list[Placed]:
+        stamp = (part, self.width, part.stamp)
+        cached = self._cache.pop((entry, index), None)
+        if cached is None or cached[0] != stamp:
+            rows = enumerate(part.rows(self.width))
+            cached = stamp, [(Place(entry, index, number), row) for number, row in rows]
+        self._cache[entry, index] = cached
+        if len(self._cache) > CACHED_PARTS:
+            del self._cache[next(iter(self._cache))]
+        return cached[1]
 
     def _gap_above(self, entry: int) -> Row | None:
         """Calls that take one line each stand together as a list."""

@@ -70,7 +70,9 @@ class Search:
         direction = -1 if backward else 1
         for index, part in list(enumerate(layout.parts(entry)))[::direction]:
             if self._source.search(part.text):
-                for row, matches in list(enumerate(self.within(layout.rows(part))))[::direction]:
+                for row, matches in list(enumerate(self.within(layout.rows(entry, index))))[
+                    ::direction
+                ]:
                     if any(match.start >= 0 for match in matches):
                         yield Place(entry, index, row)
                 yield None

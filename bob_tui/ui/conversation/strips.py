@@ -1,12 +1,15 @@
 """Colours rows, and marks what is selected or found in them."""
 
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual.geometry import Size
+from textual.color import TRANSPARENT
+from textual.filter import LineFilter
 from textual.strip import Strip
 
 from bob_tui.ui.conversation.rows import TAB, Row, Spans, cut
@@ -14,6 +17,7 @@ from bob_tui.ui.theme import Palette
 
 # A column on each side: the block cursor stands in the left one.
 MARGINS = 2
+CACHED_STRIPS = 200
 _ATTRIBUTES = {"bold", "italic", "underline", "strike", "reverse"}
 
 
@@ -26,43 +30,49 @@ class Drawn(NamedTuple):
 
 
 class Ink:
-    def __init__(self, palette: Palette, base: Style) -> None:
-        self.palette, self.base = palette, base
-        self._styles: dict[str, Style] = {}
+    """For one theme and one width. `filters` are Textual's, such as the one for NO_COLOR."""
 
-    def style(self, roles: str) -> Style:
-        if roles not in self._styles:
-            styles = (
-                Style.parse(r) if r in _ATTRIBUTES else self.palette[r] for r in roles.split()
-            )
-            self._styles[roles] = Style.chain(self.base, *styles)
-        return self._styles[roles]
+    def __init__(
+        self, palette: Palette, base: Style, width: int, filters: Sequence[LineFilter]
+    ) -> None:
+        self._palette, self._base, self._width, self._filters = palette, base, width, filters
+        self._style = cache(self._combine)
+        self.strip = lru_cache(CACHED_STRIPS)(self._draw)
 
-    def strip(self, drawn: Drawn, width: int) -> Strip:
-        row, spans = drawn.row, drawn.row.spans or ()
+    def centred(self, text: Text, console: Console, height: int) -> list[Strip]:
+        """The text as one block, a little above the middle."""
+        lines = text.wrap(console, max(1, self._width - 2 * MARGINS))
+        left = Segment(" " * ((self._width - max(line.cell_len for line in lines)) // 2))
+        style = self._base + console.get_style(text.style)
+        rows = [[]] * ((height - len(lines)) * 2 // 5) + [
+            [left, *line.render(console)] for line in lines
+        ]
+        return [self._fit(list(Segment.apply_style(row, style)), self._base) for row in rows]
+
+    def _combine(self, roles: str) -> Style:
+        styles = (Style.parse(r) if r in _ATTRIBUTES else self._palette[r] for r in roles.split())
+        return Style.chain(self._base, *styles)
+
+    def _draw(self, drawn: Drawn) -> Strip:
+        row, spans, style = drawn.row, drawn.row.spans or (), self._style
         for characters, role in drawn.marks:
             spans = _marked(spans, characters, role)
         segments = [
-            Segment("▎", self.style("accent")) if drawn.in_cursor else Segment(" ", self.base),
-            *(Segment(text, self.style(role)) for text, role in row.lead),
+            Segment("▎", style("accent")) if drawn.in_cursor else Segment(" ", self._base),
+            *(Segment(text, style(role)) for text, role in row.lead),
             *(
-                Segment(text.replace("\t", TAB), self.style(f"{row.fill} {role}"))
+                Segment(text.replace("\t", TAB), style(f"{row.fill} {role}"))
                 for text, role in spans
             ),
         ]
-        fitted = Segment.adjust_line_length(segments, width - 1, self.style(row.fill))
-        return Strip([*fitted, Segment(" ", self.base)], width)
+        return self._fit(segments, style(row.fill))
 
-    def centred(self, text: Text, console: Console, size: Size) -> list[Strip]:
-        """The text as one block, a little above the middle."""
-        lines = text.wrap(console, max(1, size.width - 2 * MARGINS))
-        strips = [
-            Strip(line.render(console)).apply_style(self.base + console.get_style(text.style))
-            for line in lines
-        ]
-        widest = max((strip.cell_length for strip in strips), default=0)
-        left = Strip.blank((size.width - widest) // 2, self.base)
-        return [left] * ((size.height - len(strips)) * 2 // 5) + [left + strip for strip in strips]
+    def _fit(self, segments: list[Segment], fill: Style) -> Strip:
+        fitted = Segment.adjust_line_length(segments, self._width - 1, fill)
+        fitted.append(Segment(" ", self._base))
+        for line_filter in self._filters:
+            fitted = line_filter.apply(fitted, TRANSPARENT)
+        return Strip(fitted, self._width)
 
 
 def _marked(spans: Spans, characters: range, mark: str) -> Spans:
