@@ -129,7 +129,8 @@ class Call(Delegated):
             if name not in _SUBJECTS and name not in _BULKY and value not in (None, "")
         ]
         spans.append((_short("".join(options), LONGEST_SUBJECT), "muted"))
-        if outcome := (self.result and self.result.summary) or words:
+        outcome = (self.result and self.result.summary) or words
+        if outcome and (words or not self.children):
             spans.append((f"  {_short(outcome, LONGEST_SUBJECT)}", role if words else "muted"))
         return Line(tuple(spans), lead=((f"{sign} ", role),))
 
@@ -150,9 +151,12 @@ class Call(Delegated):
         assert self.result
         status, arguments = self.result.status, self.call.arguments
         if "command" in arguments and self.started:
-            lines = text.rsplit("\n", FOLDED_LINES + 1)
+            output, _, last = text.rpartition("\n")
+            if last.rstrip(".").lower() == self.result.summary.lower():  # the head says it
+                text = output.rstrip("\n")
+            lines = text.rsplit("\n", FOLDED_LINES + 1) if text else []
             shown = lines[-FOLDED_LINES:] if len(lines) > FOLDED_LINES + 1 else lines
-            earlier = text.count("\n") + 1 - len(shown)
+            earlier = text.count("\n") + bool(text) - len(shown)
             note = [(f"… {counted(earlier, 'earlier line')}", "faint")] if earlier else []
             rows = [*note, *((_short(line, FOLDED_CHARACTERS), "muted") for line in shown)]
             return [Line((row,), clipped=True, lead=UNDER) for row in rows]

@@ -62,10 +62,10 @@ class ConversationPane(Canvas, can_focus=True):
         return action != "clear" or bool(self._box.display or self.search or self.view.selection)
 
     def hint_for(self, action: str) -> str | None:
+        if self._box.display:
+            return {"open": "find", "clear": "cancel"}.get(action, "")
         if action != "open":
             return None
-        if self._box.display:
-            return "find"
         cursor = self.view.cursor
         entry = self.view.layout.entries[cursor.entry] if cursor else None
         if entry is None or isinstance(entry, Answer):
@@ -255,10 +255,9 @@ class ConversationPane(Canvas, can_focus=True):
         async def look() -> None:
             """In slices, so that keys are served while a long history is searched."""
             view, found, pause_at = self.view, None, 0.0
-            for found in self.search.places(view.layout, origin, backward) if self.search else ():
+            for found in self.search.places(view, origin, backward) if self.search else ():
                 if found:
-                    view.match, view.cursor = found, view.layout.block_at(found)
-                    view.reveal(found)
+                    view.show_match(found)
                     break
                 if time.monotonic() > pause_at:
                     await asyncio.sleep(0)

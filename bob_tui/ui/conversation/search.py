@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from bob_tui.ui.conversation.layout import Layout, Place
 from bob_tui.ui.conversation.rows import Row
+from bob_tui.ui.conversation.view import View
 
 LONGEST_QUERY = 200
 
@@ -39,27 +40,29 @@ class Search:
             for offset, row in zip(starts, rows, strict=True)
         ]
 
-    def places(self, layout: Layout, origin: Place, backward: bool) -> Iterator[Place | None]:
+    def places(self, view: View, origin: Place, backward: bool) -> Iterator[Place | None]:
         """Rows where a match starts, going round from `origin`. None is a chance to pause."""
-        count = len(layout.entries)
+        count = len(view.layout.entries)
         if not count:
             return
         first = min(origin.entry, count - 1)
         for step in range(count + 1):
             entry = (first - step if backward else first + step) % count
-            for place in self._in_entry(layout, entry, backward):
+            for place in self._in_entry(view, entry, backward):
                 ahead = place and (place < origin if backward else place > origin)
                 yield place if step or ahead else None
             yield None
 
-    def _in_entry(self, layout: Layout, index: int, backward: bool) -> Iterator[Place | None]:
-        entry = layout.entries[index]
+    def _in_entry(self, view: View, index: int, backward: bool) -> Iterator[Place | None]:
+        layout, entry = view.layout, view.layout.entries[index]
         if not any(map(self._source.search, entry.texts())):
             return
         folded = self._hits(layout, index)
         was, entry.flipped = entry.flipped, not layout.expanded
         if self._hits(layout, index) <= folded:
             entry.flipped = was
+        else:
+            view.looked_into.add(index)
         yield from self._in_parts(layout, index, backward)
 
     def _hits(self, layout: Layout, entry: int) -> int:

@@ -25,6 +25,7 @@ class View:
         self.cursor: Block | None = None
         self.selection: Selection | None = None
         self.match: Place | None = None
+        self.looked_into: set[int] = set()
 
     def resize(self, width: int, height: int) -> None:
         if (width, height) == (self.layout.width, self.height):
@@ -71,9 +72,12 @@ class View:
         self.top = top
         self.following = len(self._from_top()) <= self.height and top == self._above(top, 1)
 
-    def reveal(self, place: Place) -> None:
-        """Brings a row into view, a third of the way down, and stays there."""
-        self.following = False
+    def show_match(self, place: Place) -> None:
+        """Brings its row into view, and folds again what the search unfolded on its way."""
+        for entry in self.looked_into - {place.entry}:
+            self.layout.entries[entry].flipped ^= True
+        self.looked_into &= {place.entry}
+        self.match, self.cursor, self.following = place, self.layout.block_at(place), False
         if place not in [shown for shown, _ in self._from_top()[: self.height - 1]]:
             self.top = self._above(place, self.height // 3)
             self.settle()
@@ -100,6 +104,7 @@ class View:
     def flip(self, entry: int) -> None:
         """Folds or unfolds an entry, keeping its first row where it is."""
         self.layout.entries[entry].flipped ^= True
+        self.looked_into.discard(entry)
         self.top, self.selection = min(self.top, Place(entry)), None
         self.following &= len(self._from_top()) <= self.height
         self.settle()
@@ -107,7 +112,7 @@ class View:
     def expand(self, expanded: bool) -> None:
         if expanded == self.layout.expanded:
             return
-        self.layout.expanded, self.selection = expanded, None
+        self.layout.expanded, self.selection, self.looked_into = expanded, None, set()
         for entry in self.layout.entries:
             entry.flipped = False
         if self.top.part >= len(self.layout.parts(self.top.entry)):

@@ -40,7 +40,7 @@ async def test_a_call_shows_how_it_stands(stage):
         assert app.text() == "◆ execute_command make cwd=lib  waiting for you"
         app.emit(AskClosed("a"), ToolStarted("root", "c"))
         assert app.text() == "● execute_command make cwd=lib"
-        output = "\n".join(f"line {number}" for number in range(10))
+        output = "\n".join(f"line {number}" for number in range(10)) + "\nExit 2."
         app.emit(ToolFinished("root", "c", Result(output, "error", "exit 2")))
         assert app.text().split("\n") == [
             "✗ execute_command make cwd=lib  exit 2",

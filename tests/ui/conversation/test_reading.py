@@ -119,6 +119,8 @@ async def test_search_goes_back_through_markup_and_folded_results(stage):
         assert app.marked() == ["Here is the needle two"]
         await settled_search(app, "slash", *"Needle")
         assert app.rows()[-2].strip() == "No match"
+        await app.pilot.press("escape", "g")
+        assert app.rows()[:2] == ["✓ grep", ""]
 
 
 async def test_only_what_is_on_screen_is_parsed_and_highlighted(stage, monkeypatch):
