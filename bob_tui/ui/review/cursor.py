@@ -7,7 +7,7 @@ from itertools import chain
 from textual import events
 
 from bob_tui.ui.review.keys import DIFF
-from bob_tui.ui.review.marks import Review
+from bob_tui.ui.review.marks import FileReview, Mark, Review
 from bob_tui.ui.review.painting import Focus
 from bob_tui.ui.review.rows import Format, Kind, Row
 from bob_tui.ui.review.text import NEW, OLD
@@ -43,6 +43,10 @@ class CursorView(DiffView, can_focus=True):
         return self.lines[self.cursor]
 
     @property
+    def file(self) -> FileReview:
+        return self.review.files[self.row.file]
+
+    @property
     def range_rows(self) -> range:
         start = self.cursor if self.range_start is None else self.range_start
         return range(min(start, self.cursor), max(start, self.cursor) + 1)
@@ -56,6 +60,39 @@ class CursorView(DiffView, can_focus=True):
         while last + 1 < rows.stop and self.lines[last + 1].kind is not Kind.HUNK:
             last += 1
         return [row for row in self.lines[first : last + 1] if row.kind is Kind.CHANGE]
+
+    def chosen_units(self, single: bool = False) -> list[int]:
+        """Those of the range, of the file on its name, of the line if `single`, or of the stop."""
+        row, outline = self.row, self.file.outline
+        if self.range_start is not None:
+            return [unit for at in self.range_rows for unit in self.lines[at].units]
+        if row.kind is Kind.FILE or not outline.stops:
+            return list(outline.units)
+        return row.units if single and row.units else list(outline.stops[row.stop])
+
+    def chosen_rows(self) -> list[Row]:
+        """What a comment or a copy is about. A finding stands for its line."""
+        if self.range_start is None and self.row.kind is Kind.HUNK:
+            return self.stop_rows()
+        at = self.cursor
+        while self.range_start is None and self.lines[at].kind is Kind.FINDING:
+            at -= 1
+        return [self.lines[each] for each in (self.range_rows if at == self.cursor else [at])]
+
+    def go_to_undecided_line(self, after: int) -> bool:
+        marks = self.file.marks
+        for at in range(after + 1, self.file_rows(self.row.file).stop):
+            row = self.lines[at]
+            if row.stop != self.lines[after].stop:
+                break
+            if not row.part and any(marks[unit] == Mark.UNDECIDED for unit in row.units):
+                self.place(at)
+                return True
+        return False
+
+    def go_to_undecided(self, file: int, stop: int) -> None:
+        if found := next(self.review.undecided_from(file, stop), None):
+            self.go_to_stop(*found)
 
     def action_side_by_side(self) -> None:
         super().action_side_by_side()

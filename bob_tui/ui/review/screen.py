@@ -21,7 +21,7 @@ from bob_tui.ui.review.keys import REVIEW
 from bob_tui.ui.review.marks import FileReview, Mark, Review, joint_mark
 from bob_tui.ui.review.painting import GLYPHS, Piece
 from bob_tui.ui.review.purpose import Purpose
-from bob_tui.ui.review.rows import Kind, Row
+from bob_tui.ui.review.rows import Kind
 
 NARROWEST_WITH_FILES = 110
 NARROWEST_WITH_FILES_AND_HALVES = 170
@@ -89,10 +89,6 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
     def on_screen_resume(self) -> None:
         if self._outcome and self.is_active:
             self.dismiss(self._outcome[0])
-
-    @property
-    def _file(self) -> FileReview:
-        return self.review.files[self.view.row.file]
 
     def _moved(self) -> None:
         self._notice = None
@@ -192,39 +188,15 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
 
     def _decide(self, mark: Mark) -> None:
         view, row = self.view, self.view.row
-        units = self._chosen_units()
+        units = self.view.chosen_units()
         if not units:
             self._say("There is nothing to decide here.")
             return
         ranged = view.range_start is not None
         last = view.range_rows[-1]
-        self._change({row.file: self._file.marked(units, mark)})
-        if not (ranged and self._go_to_undecided_line(last)):
-            self._go_to_undecided(row.file, row.stop)
-
-    def _chosen_units(self, single: bool = False) -> list[int]:
-        """The range's, else the file's on its name, else the line's if `single`, else the stop's."""
-        view, row, outline = self.view, self.view.row, self._file.outline
-        if view.range_start is not None:
-            return [unit for at in view.range_rows for unit in view.lines[at].units]
-        if row.kind is Kind.FILE or not outline.stops:
-            return list(outline.units)
-        return row.units if single and row.units else list(outline.stops[row.stop])
-
-    def _go_to_undecided_line(self, after: int) -> bool:
-        view, marks = self.view, self._file.marks
-        for at in range(after + 1, view.file_rows(view.row.file).stop):
-            row = view.lines[at]
-            if row.stop != view.lines[after].stop:
-                break
-            if not row.part and any(marks[unit] == Mark.UNDECIDED for unit in row.units):
-                view.place(at)
-                return True
-        return False
-
-    def _go_to_undecided(self, file: int, stop: int) -> None:
-        if found := next(self.review.undecided_from(file, stop), None):
-            self.view.go_to_stop(*found)
+        self._change({row.file: self.view.file.marked(units, mark)})
+        if not (ranged and view.go_to_undecided_line(last)):
+            self.view.go_to_undecided(row.file, row.stop)
 
     def action_accept_file(self) -> None:
         self._decide_rest([self.view.row.file], Mark.ACCEPTED)
@@ -241,13 +213,13 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
     def _decide_rest(self, indexes: list[int], mark: Mark) -> None:
         """Earlier decisions stand, except in a list of whole files, which starts out decided."""
         files = {at: self.review.files[at] for at in indexes}
-        if self._file.outline.grain == "files":
+        if self.view.file.outline.grain == "files":
             files = {at: replace(file, marks=bytes(len(file.marks))) for at, file in files.items()}
         self._change({at: file.rest_marked(mark) for at, file in files.items()})
-        self._go_to_undecided(self.view.row.file, 0)
+        self.view.go_to_undecided(self.view.row.file, 0)
 
     def action_toggle_mark(self) -> None:
-        units, file = self._chosen_units(single=True), self._file
+        units, file = self.view.chosen_units(single=True), self.view.file
         accepted = joint_mark(bytes(file.marks[unit] for unit in units)) is Mark.ACCEPTED
         self._change(
             {self.view.row.file: file.marked(units, Mark.REJECTED if accepted else Mark.ACCEPTED)}
@@ -260,12 +232,12 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         self._moved()
 
     def action_split(self) -> None:
-        row, outline = self.view.row, self._file.outline
+        row, outline = self.view.row, self.view.file.outline
         hunk = row.stop - outline.has_file_stop
         if not outline.by_line or hunk < 0 or len(outline.hunks[hunk]) < 2:
             self._say("This hunk is one block. A range or the toggle takes single lines.")
             return
-        self._change({row.file: self._file.split(outline.hunks[hunk])})
+        self._change({row.file: self.view.file.split(outline.hunks[hunk])})
         self._say(f"Split into {len(outline.hunks[hunk])} hunks.", "muted")
 
     def action_undo(self) -> None:
@@ -280,7 +252,7 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
             self.view.go_to_stop(file, max(0, stop))
 
     def action_edit(self) -> None:
-        file, row = self._file, self.view.row
+        file, row = self.view.file, self.view.row
         if file.diff.binary or file.diff.excerpt:
             lack = "is binary" if file.diff.binary else "is known only from the patch"
             self._say(f"{file.diff.path} {lack}, so it cannot be edited.")
@@ -294,21 +266,12 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         elif saved is not None:
             self._change({row.file: file.with_result(saved)})
 
-    def _chosen_rows(self) -> list[Row]:
-        view = self.view
-        if view.range_start is None and view.row.kind is Kind.HUNK:
-            return view.stop_rows()
-        at = view.cursor
-        while view.range_start is None and view.lines[at].kind is Kind.FINDING:
-            at -= 1
-        return [view.lines[each] for each in (view.range_rows if at == view.cursor else [at])]
-
     def action_comment(self) -> None:
-        row, file = self.view.row, self._file
+        row, file = self.view.row, self.view.file
         if row.kind is Kind.COMMENT and self.view.range_start is None:
             old = file.comments[row.item]
         else:
-            blank = blank_comment(file.diff, self._chosen_rows())
+            blank = blank_comment(file.diff, self.view.chosen_rows())
             same = (
                 each for each in file.comments if msgspec.structs.replace(each, text="") == blank
             )
@@ -329,8 +292,8 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         self._moved()
 
     def action_copy(self) -> None:
-        diff = self._file.diff
-        copy(self.app, blank_comment(diff, self._chosen_rows()).quote or diff.path)
+        diff = self.view.file.diff
+        copy(self.app, blank_comment(diff, self.view.chosen_rows()).quote or diff.path)
 
     def action_files(self) -> None:
         from bob_tui.ui.picker import Choice, Picker

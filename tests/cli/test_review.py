@@ -1,0 +1,99 @@
+"""`bob-tui review`, as the installed command on a terminal."""
+
+import os
+
+import pytest
+
+from tests.support.programs import commit_all, git
+from tests.support.review import editor, numbered
+from tests.support.screen import BOB_TUI, engines_of
+
+BOTH = numbered(l5="five", l30="thirty")
+
+
+@pytest.fixture
+def changed(ws):
+    """A committed file, with two hunks changed since."""
+    file = ws / "a.txt"
+    file.write_bytes(numbered())
+    commit_all(ws)
+    file.write_bytes(BOTH)
+    return file
+
+
+def shell(screen, line, **variables):
+    return screen("-c", line, program="/bin/sh", BOB=BOB_TUI, **variables)
+
+
+def test_it_stages_what_is_accepted_after_a_lost_link_and_discards_nothing(ws, changed, screen):
+    (ws / "새.txt").write_text("new\n")
+    first = screen("review")
+    first.shows("0/3 decided")
+    first.type("ycToo many\rn")
+    first.shows("2/3 decided")
+    first.close()
+
+    second = screen("review")
+    second.shows("2/3 decided")
+    second.type("y\r")
+    assert second.exit_status() == 0
+    assert git(ws, "show", ":a.txt") == numbered(l5="five").decode().strip()
+    assert git(ws, "show", ":새.txt") == "new"
+    assert changed.read_bytes() == BOTH
+    assert "### a.txt, line 30\n\n```\nthirty\n```\n\nToo many" in second.text
+
+
+def test_a_piped_patch_is_applied_with_keys_from_the_terminal_and_no_engine(
+    ws, changed, screen, tmp_path
+):
+    (tmp_path / "p").write_text(git(ws, "diff") + "\n")
+    changed.write_bytes(numbered())
+    line = f"cat {tmp_path}/p | $BOB review - 2> {tmp_path}/imports"
+    script = '[ -t 0 ] && echo mine >> "$1"'
+    review = shell(screen, line, EDITOR=editor(tmp_path, script), PYTHONPROFILEIMPORTTIME="1")
+    review.shows("0/2 decided")
+    assert not engines_of(os.environ["TMPDIR"])
+    review.type("ne")
+    review.shows("edited by you")
+    review.type("A\r")
+    assert review.exit_status() == 0
+    assert changed.read_bytes() == numbered(l30="thirty") + b"mine\n"
+    imports = (tmp_path / "imports").read_text()
+    assert "unidiff" in imports and "litellm" not in imports
+
+
+def test_output_writes_the_choice_as_a_patch_even_of_one_that_is_applied(ws, changed, screen):
+    review = shell(screen, "git diff | $BOB review - --output ../part.patch")
+    review.shows("0/2 decided")
+    review.type("ny\r")
+    assert review.exit_status() == 0
+    assert changed.read_bytes() == BOTH
+    git(ws, "apply", "--cached", "../part.patch")
+    assert git(ws, "show", ":a.txt") == numbered(l30="thirty").decode().strip()
+
+
+def test_revisions_are_only_read_and_the_comments_can_start_a_session(ws, changed, screen, model):
+    commit_all(ws)
+    model.reply("On it.")
+    review = screen("review", "HEAD~1..HEAD")
+    review.shows("Enter ends the review")
+    review.type("cUse digits\rDH\r")
+    review.shows("On it.")
+    assert "Use digits" in str(model.requests[0]["messages"][-1])
+    assert git(ws, "status", "--short") == ""
+
+
+@pytest.mark.parametrize(
+    ("target", "patch", "cause"),
+    [
+        ("-", "applied", "a.txt is already applied. Nothing was changed."),
+        ("-", "--- a/../x\n+++ b/../x\n@@ -0,0 +1 @@\n+x\n", "outside the workspace"),
+        ("nothing.patch", "", "no patch file named nothing.patch"),
+        ("HEAD", "", "needs a terminal"),
+    ],
+)
+def test_bad_input_gets_one_clear_line(ws, changed, command, target, patch, cause):
+    done = command("review", target, stdin=git(ws, "diff") + "\n" if patch == "applied" else patch)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert cause in done.stderr
+    assert changed.read_bytes() == BOTH
