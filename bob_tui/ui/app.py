@@ -90,15 +90,16 @@ class BobApp(BaseApp[Outcome]):
         self.main.go_to_prompt()
 
     def run_guarded(self, work: Awaitable[object]) -> None:
-        """Runs beside the screen. A `UserError` is shown, and ends only that work."""
+        """Runs beside the screen. A failure that the user can mend is shown, and ends only it."""
+        running = asyncio.ensure_future(work)
 
         async def guarded() -> None:
             try:
-                await work
-            except UserError as error:
+                await running
+            except (UserError, OSError) as error:
                 self.tell(str(error), "error")
 
-        self.run_worker(guarded())
+        self.run_worker(guarded)
 
     def submit(self, draft: Draft) -> None:
         """Runs a command of the table, or sends a message. One that is refused comes back."""

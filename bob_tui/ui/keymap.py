@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from textual.binding import Binding, BindingType
-from textual.keys import key_to_character
+from textual.keys import format_key
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def key_label(key: str) -> str:
     modifier, plus, rest = key.partition("+")
     if plus and rest:
         return f"{modifier}+{key_label(rest)}"
-    return key_to_character(key) or key
+    return format_key(key)
 
 
 def all_keymaps() -> list[Keymap]:

@@ -82,7 +82,6 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.go_to_prompt()
-        self.watch(self, "focused", self._bob.asks.consider, init=False)
 
     async def load_panes(self) -> None:
         """Comes after the first frame, and imports in a thread so that typing goes on."""
@@ -91,6 +90,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         await painted.wait()
         made = await asyncio.to_thread(importlib.import_module, "bob_tui.ui.panes.making")
         await self.area.take(made.make_panes(self._bob))
+        self.watch(self, "focused", self._bob.asks.consider, init=False)
         self.conversation.set_welcome(made.welcome(self._bob))
         self.refresh_bindings()
 

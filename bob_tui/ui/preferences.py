@@ -1,10 +1,10 @@
 """The settings that the first frame needs, read without pydantic. The engine checks them."""
 
-import json
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import msgspec
 
 from bob_tui.settings.file import (
     PROJECT_SETTINGS,
@@ -16,10 +16,9 @@ from bob_tui.settings.file import (
 _OFF = {"0", "false", "f", "no", "n", "off"}
 
 
-@dataclass(frozen=True)
-class Preferences:
+class Preferences(NamedTuple):
     theme: str = ""
-    keys: dict[str, str] = field(default_factory=dict)
+    keys: dict[str, str] = {}
     mouse: bool = True
     bell: bool = True
 
@@ -35,8 +34,8 @@ def read_preferences(trusted_workspace: str = "") -> Preferences:
         if value := os.environ.get(f"BOB_TUI_{name.upper()}"):
             found[name] = value
     try:
-        keys |= _flattened(json.loads(os.environ.get("BOB_TUI_KEYS") or "{}"))
-    except ValueError as error:
+        keys |= _flattened(msgspec.json.decode(os.environ.get("BOB_TUI_KEYS") or "{}"))
+    except msgspec.DecodeError as error:
         raise SettingsError(f"BOB_TUI_KEYS: {error}") from error
     mouse, bell = (str(found.get(name, True)).lower() not in _OFF for name in ("mouse", "bell"))
     return Preferences(str(found.get("theme", "")), keys, mouse, bell)

@@ -125,6 +125,8 @@ class Page(Scrolling):
 def paint(widget: Widget, row: Text) -> Strip:
     """One row at the widget's width and on its background."""
     console, width = widget.app.console, widget.size.width
+    if not (row or row.style):
+        return Strip.blank(width, widget.rich_style)
     base = widget.rich_style + console.get_style(row.style or "none")
     strip = Strip(clipped(row, width).render(console)).apply_style(base)
     return strip.adjust_cell_length(width, base)

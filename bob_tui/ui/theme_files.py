@@ -80,8 +80,11 @@ def _resolve(path: Path, paths: dict[str, Path], heirs: tuple[Path, ...]) -> dic
     if source is None or source in heirs:
         raise SettingsError(f"{path}: extends {parent!r}, which leads back to this file")
     base = _resolve(source, paths, heirs)
-    for table in ("styles", "syntax"):
-        for role in theme.get(table, {}).keys() - base[table].keys():
+    styles = (*theme.get("styles", {}).values(), *theme.get("syntax", {}).values())
+    own_colors = set(" ".join(styles).split())
+    for table in _TABLES:
+        known = base[table].keys() | (own_colors if table == "colors" else ())
+        for role in theme.get(table, {}).keys() - known:
             raise SettingsError(f"{path}: unknown key {table}.{role}{nearest(role, base[table])}")
     tables = {table: base[table] | theme.get(table, {}) for table in _TABLES}
     return {"dark": base["dark"]} | theme | tables

@@ -9,6 +9,7 @@ from bob_tui.protocol.asks import Asked
 from bob_tui.protocol.base import Event
 from bob_tui.ui.dialog import Dialog
 from bob_tui.ui.prompt.pastes import Draft
+from bob_tui.ui.stack import Stack
 
 if TYPE_CHECKING:
     from bob_tui.ui.app import BobApp
@@ -19,10 +20,22 @@ _Result = TypeVar("_Result")
 class AskDialog(Dialog[_Result | None]):
     """Names who asks, and closes with None if the ask is withdrawn."""
 
+    _stack = Stack(share=0.7, least=18)
+
     def __init__(self, app: BobApp, asked: Asked, title: str) -> None:
         super().__init__(title, role="warning", guarded=True)
         self.bob, self.asked = app, asked
         self._name_asker()
+
+    def on_mount(self) -> None:
+        self.screen_layout_refresh_signal.subscribe(self, self._moved)
+
+    def on_unmount(self) -> None:
+        self.bob.main.area.cover_from(None)
+
+    def _moved(self, screen: object) -> None:
+        if not self.closed:
+            self.bob.main.area.cover_from(self.heading.region.y)
 
     def unsent_words(self) -> str:
         raise NotImplementedError

@@ -44,6 +44,7 @@ class PaneArea(Rows):
         self.hidden: set[str] = set()
         self.zoomed = False
         self.entered = ""
+        self.covered_from: int | None = None
         self._leave = leave
         self._shape: object = None
         self._placer = _Placer()
@@ -90,7 +91,12 @@ class PaneArea(Rows):
             self._wanted_rows,
             zoomed=self.zoomed,
             in_terminal=self.in_terminal,
+            covered_from=self.covered_from,
         )
+
+    def cover_from(self, screen_row: int | None) -> None:
+        self.covered_from = None if screen_row is None else screen_row - self.region.y
+        self.rearrange()
 
     def go_to(self, name: str) -> None:
         self.hidden.discard(name)
@@ -174,11 +180,11 @@ class PaneArea(Rows):
             self.rearrange()
 
     def _label(self, name: str, colors: Palette, summary_room: int, short: bool = False) -> Text:
-        role = "heading" if name == self.entered else "muted"
+        role = "heading" if name == self.entered else "text"
         label = Text(style=Style(meta={"pane": name}))
         label.append(_SHORT_NAMES.get(name, name.title()) if short else name.title(), colors[role])
         if summary_room >= LEAST_SUMMARY and (summary := one_line(self._summary(name))):
-            label.append(" ").append_text(clipped(Text(summary, colors["faint"]), summary_room))
+            label.append("  ").append_text(clipped(Text(summary, colors["faint"]), summary_room))
         return label
 
     def _title(self, name: str, region: Region, colors: Palette) -> Text:

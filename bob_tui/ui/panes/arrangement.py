@@ -1,7 +1,7 @@
 """Which pane goes where. Each has the row above it for its title."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from textual.geometry import Region, Size
 
@@ -13,8 +13,7 @@ WIDEST_SIDE = 80
 TITLE_AND_GAP = 2
 
 
-@dataclass(frozen=True)
-class Arrangement:
+class Arrangement(NamedTuple):
     """With `tabs`, the top row names every pane. `divider` is the line left of the side panes."""
 
     regions: dict[str, Region]
@@ -30,11 +29,17 @@ def arrange(
     *,
     zoomed: bool = False,
     in_terminal: bool = False,
+    covered_from: int | None = None,
 ) -> Arrangement:
-    """`front` is the pane that shows when only one can. `wanted_rows` takes a list and a width."""
+    """`front` is the pane that shows when only one can. `wanted_rows` takes a list and a width.
+
+    The conversation ends above row `covered_from`, so that a dialog never hides its last words.
+    """
     width, height = size
+    clear = height if covered_from is None or covered_from < 2 else min(covered_from, height)
     if len(present) == 1 or zoomed or width < WIDE_COLUMNS or height < TALL_ROWS:
-        return Arrangement({front: _under_title(0, 0, width, height)}, tabs=len(present) > 1)
+        region = _under_title(0, 0, width, clear if front == CONVERSATION else height)
+        return Arrangement({front: region}, tabs=len(present) > 1)
     side = [name for name in present if name in (TODO, TASKS, DIFF)]
     side_width = min(width * 2 // 5, WIDEST_SIDE)
     left = width - side_width - 1 if side else width
@@ -42,7 +47,7 @@ def arrange(
     if TERMINAL in present:
         terminal = height * 2 // 3 if in_terminal else max(6, min(height * 3 // 10, 16))
     upper = height - terminal
-    regions = {CONVERSATION: _under_title(0, 0, left, upper)}
+    regions = {CONVERSATION: _under_title(0, 0, left, min(upper, clear))}
     if terminal:
         regions[TERMINAL] = _under_title(0, upper, width if in_terminal else left, terminal)
     side_height = upper if in_terminal else height

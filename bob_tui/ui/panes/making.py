@@ -20,13 +20,16 @@ if TYPE_CHECKING:
 
 
 def make_panes(app: BobApp) -> dict[str, Widget]:
-    return {
+    panes: dict[str, Widget] = {
         CONVERSATION: ConversationPane(app),
         TODO: TodoPane(app),
         TASKS: TaskTree(app),
         TERMINAL: TerminalPane(app),
         DIFF: DiffPane(app),
     }
+    for name in (TODO, TASKS, TERMINAL, DIFF):
+        panes[name].styles.padding = (0, 1)
+    return panes
 
 
 def welcome(app: BobApp) -> Text:

@@ -39,7 +39,6 @@ class _Line(NamedTuple):
 
 class TaskTree(Scrolling, can_focus=True, inherit_bindings=False):
     BINDINGS = TASKS.bindings()
-    DEFAULT_CSS = "TaskTree { padding: 0 1; }"
 
     def __init__(self, workbench: Workbench) -> None:
         super().__init__()
@@ -120,7 +119,12 @@ class TaskTree(Scrolling, can_focus=True, inherit_bindings=False):
     def _line(self, task: TaskState) -> _Line:
         state = self._workbench.state
         usage = state.usage_by_task.get(task.id)
-        facts = [task.persona or task.mode, money(usage.cost) if usage and usage.cost else ""]
+        role = (
+            ""
+            if task.persona and task.title.startswith(task.persona)
+            else task.persona or task.mode
+        )
+        facts = [role, money(usage.cost) if usage and usage.cost else ""]
         return _Line(
             task.id,
             len(state.lineage(task.id)) - 1,

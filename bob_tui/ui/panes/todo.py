@@ -20,8 +20,6 @@ _LOOKS = {
 
 
 class TodoPane(Scrolling, can_focus=True):
-    DEFAULT_CSS = "TodoPane { padding: 0 1; }"
-
     def __init__(self, workbench: Workbench) -> None:
         super().__init__()
         self._workbench = workbench

@@ -1,6 +1,7 @@
 """Completes `/commands` from the table and the catalog, and `@mentions` through the engine."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Callable
 from typing import NamedTuple
@@ -65,7 +66,7 @@ class Completions(Menu):
             names = matching([Choice(name, name) for name in entries], word.text[1:])
             self._list(word, [entries[choice.value] for choice in names])
         else:
-            self.run_worker(self._fetch_mentions(word), exclusive=True)
+            self.run_worker(functools.partial(self._fetch_mentions, word), exclusive=True)
 
     def close(self) -> None:
         """Stays closed until the word changes."""

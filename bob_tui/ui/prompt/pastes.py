@@ -1,7 +1,6 @@
 """Large pastes, each folded into one character of the draft, which shows as a chip."""
 
-from dataclasses import dataclass
-
+from bob_tui.protocol.base import Frozen
 from bob_tui.protocol.text import counted
 
 FOLD_LINES = 10
@@ -11,8 +10,7 @@ HUGE_CHARACTERS = 50_000
 _FIRST_CHIP = 0x108000  # private use, beyond what icon fonts take
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Frozen, frozen=True):
     """Whole text, with the start and end of each part that was folded."""
 
     text: str = ""

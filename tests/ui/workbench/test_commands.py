@@ -1,0 +1,110 @@
+import inspect
+
+from bob_tui.protocol.permissions import Permissions
+from bob_tui.protocol.proposals import Rule
+from bob_tui.store.sessions import list_sessions
+from bob_tui.ui.slash import COMMANDS
+from tests.support.agent import until
+from tests.support.workbench import DOWN, back_at_prompt, dialog, last_told, ready, turns_ended
+
+
+def test_every_command_of_the_table_exists():
+    assert all(inspect.iscoroutinefunction(command.load()) for command in COMMANDS)
+
+
+async def test_sessions_are_searched_resumed_exported_and_deleted(app, ws, model):
+    model.reply("About apples.")
+    model.reply("About pears.")
+    async with app() as ui:
+        for topic in ("apples", "pears"):
+            await ui.send(f"Tell me of {topic}")
+            await ui.shows(f"About {topic}.")
+            await turns_ended(ui)
+            await ui.send("/new")
+            await ui.hides(topic)
+        await ui.send("/resume")
+        await dialog(ui, "Tell me of pears")
+        await ui.send("apples")
+        await ui.shows("About apples.")
+
+        await ui.send("/resume")
+        await dialog(ui, "▸ Tell me of pears")
+        await ui.type("\x0f")
+        await ui.shows("Saved")
+        assert "About pears." in next(ws.glob("*.md")).read_text()
+        await dialog(ui, "▸ Tell me of pears")
+        await ui.type("\x04")
+        await dialog(ui, "for good")
+        await ui.type("y")
+        await until(lambda: [info.title for info in list_sessions(ws)] == ["Tell me of apples"])
+
+
+async def test_export_asks_before_replacing_and_copy_sends_the_answer(app, ws, model):
+    (ws / "notes.md").write_text("mine")
+    model.reply("The **answer**.")
+    async with app() as ui:
+        await ui.send("Go")
+        await turns_ended(ui)
+        await ui.send("/export notes.md")
+        await dialog(ui, "The file exists")
+        await ui.type("n")
+        await back_at_prompt(ui)
+        await ui.send("/export missing/notes.md")
+        await ui.shows("No such file")
+        await ui.send("/copy")
+        await until(lambda: ui.app.clipboard == "The **answer**.")
+    assert (ws / "notes.md").read_text() == "mine"
+
+
+async def test_permissions_sets_groups_and_adds_and_removes_rules(app):
+    async with app() as ui:
+
+        def permissions():
+            return ui.app.state.status(Permissions)
+
+        await ui.send("/permissions")
+        await dialog(ui, "Editing files")
+        await ui.send(DOWN)
+        await ui.shows("edits unasked")
+        await ui.send("add a")
+        await dialog(ui, "A command prefix")
+        await ui.type(f"git push\r\r{DOWN}\r\r")
+        await dialog(ui, "deny execute")
+        assert permissions().rules == (Rule("execute", "git push", effect="deny"),)
+        await ui.send("git push")
+        await until(lambda: not permissions().rules)
+
+
+async def test_a_finished_plan_is_offered_to_agent_mode(app, model):
+    model.reply("1. Add the field")
+    model.reply("Doing it.")
+    async with app() as ui:
+        await ui.send("/mode")
+        await dialog(ui, "Mode")
+        await ui.send("plan")
+        await until(lambda: ui.app.state.root.mode == "plan")
+        await ui.send("Plan coupons")
+        await ui.shows("/plan hands it to agent mode")
+        await ui.send("/plan")
+        await dialog(ui, "Hand the plan")
+        await ui.send(" and a test")
+        await turns_ended(ui, 2)
+        assert "Add the field and a test" in last_told(model)
+        assert ui.app.state.root.mode == "agent"
+
+
+async def test_help_is_for_the_focused_pane(app):
+    async with app() as ui:
+        await ready(ui)
+        await ui.type("\t?")
+        await dialog(ui, "Next block")
+        await ui.press("escape", "escape")
+        await ui.send("/help")
+        await dialog(ui, "Stop the turn")
+
+
+async def test_a_first_message_is_sent_at_launch(app, model):
+    model.reply("Hello.")
+    async with app(prompt="From the command line") as ui:
+        await turns_ended(ui)
+    assert last_told(model).startswith("From the command line")
