@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Coroutine, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from bob_tui.llm.loading import loaded
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.conversation import Activity
 from bob_tui.protocol.proposals import Edits, Proposal
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 # Over this many files, a command's result does not wait for the scan that follows it.
 QUICK_SCAN_FILES = 5000
 _UNNOTICED_SECONDS = 0.5
+_HEAD_START_SECONDS = 1.0
 
 
 class Checkpoints:
@@ -38,8 +40,11 @@ class Checkpoints:
         self._being_written: Counter[str] = Counter()
         self._job_was_left = False
 
-    def start(self) -> asyncio.Task[None]:
-        """Takes the first snapshot in the background."""
+    def start(self) -> None:
+        """Takes the first snapshot in the background, once it cannot slow the first request."""
+        self._session.spawn(self._take_first_when_calm())
+
+    def first_snapshot(self) -> asyncio.Task[None]:
         self._first = self._first or asyncio.create_task(asyncio.to_thread(self._take_first))
         return self._first
 
@@ -101,11 +106,18 @@ class Checkpoints:
                 await self._settled()
 
     async def _wait_for_first(self, task: str) -> None:
-        first = self.start()
+        first = self.first_snapshot()
         if not first.done() and not (await asyncio.wait([first], timeout=_UNNOTICED_SECONDS))[0]:
             self._session.emit(Activity(task, "Taking the first checkpoint"))
             await asyncio.wait([first])
             self._session.emit(Activity(task))
+
+    async def _take_first_when_calm(self) -> None:
+        if not self._session.settings.model.startswith("demo/"):
+            with suppress(Exception):  # The first request reports it.
+                await loaded()
+        await asyncio.sleep(_HEAD_START_SECONDS)
+        self.first_snapshot()
 
     def _take_first(self) -> None:
         self._snapshot.take()

@@ -46,19 +46,27 @@ async def rewind(
         return "Nothing was changed."
     await session.stop(ROOT_TASK)
     if isinstance(point, UserSaid):
-        title = f"Rewound to before “{title_of(point.text)}”"
+        title = f"Undo the rewind to before “{title_of(point.text)}”"
     else:
-        title = _undoing(point.title)
+        title = _opposite(point.title)
     restored = await _restore(session, title, changes, conversation)
     if conversation:
         _cut_conversation(session, restored.id, point)
         if differing := since(session.state, point).chains():
             text = "The user went back to this point of the conversation. These files are not as "
-            _tell(session, "Files differ", f"{text}they were then: {_named(differing)}.")
+            _tell(
+                session,
+                "Some files keep later changes",
+                f"{text}they were then: {_named(differing)}.",
+            )
     elif restored.files:
         paths = _named(each.path for each in restored.files)
         what = "undid an earlier restore of" if is_undo else "restored an earlier state of"
-        _tell(session, title, f"The user {what}: {paths}. Read them again before you edit them.")
+        _tell(
+            session,
+            "Files restored",
+            f"The user {what}: {paths}. Read them again before you edit them.",
+        )
     parts = [counted(len(restored.files), "file")] * bool(changes)
     parts += ["the conversation"] * conversation
     return f"Restored {' and '.join(parts)}. /rewind can undo this."
@@ -68,10 +76,10 @@ async def revert(session: Session, changes: Sequence[FileChange]) -> str:
     if not changes:
         return "Nothing was reverted."
     what = changes[0].path if len(changes) == 1 else counted(len(changes), "file")
-    title = f"Reverted changes to {what}"
-    await _restore(session, title, changes, conversation=False)
-    _tell(session, title, await asyncio.to_thread(_revert_report, session, changes))
-    return f"{title}. /rewind can undo this."
+    done = f"Reverted changes to {what}"
+    await _restore(session, f"Undo the revert of {what}", changes, conversation=False)
+    _tell(session, done, await asyncio.to_thread(_revert_report, session, changes))
+    return f"{done}. /rewind can undo this."
 
 
 async def _restore(
@@ -131,11 +139,9 @@ def _cut_conversation(session: Session, restore: str, point: UserSaid | Restored
         session.emit(RewindUndone(point.id, restore))
 
 
-def _undoing(title: str) -> str:
-    for done, undone in (("Undid: ", "Redid: "), ("Redid: ", "Undid: ")):
-        if title.startswith(done):
-            return undone + title.removeprefix(done)
-    return f"Undid: {title}"
+def _opposite(title: str) -> str:
+    verb, _, rest = title.partition(" ")
+    return f"{'Redo' if verb == 'Undo' else 'Undo'} {rest}"
 
 
 def _revert_report(session: Session, changes: Sequence[FileChange]) -> str:

@@ -7,7 +7,10 @@ from bob_tui.diff.model import split_lines
 
 
 class Merged(NamedTuple):
-    """Where both sides changed the same lines, `wanted` wins and `clean` is False."""
+    """Where both sides changed the same lines, `clean` is False.
+
+    There `wanted` wins, though lines that the other side merely inserted are kept.
+    """
 
     content: bytes
     clean: bool
@@ -37,8 +40,11 @@ def merge(base: bytes, wanted: bytes, present: bytes) -> Merged:
             for side in (True, False)
         )
         untouched = lines[start:end]
-        clean &= theirs == ours or untouched in (theirs, ours)
         result += lines[position:start] + (ours if theirs == untouched else theirs)
+        if theirs != ours and untouched not in (theirs, ours):
+            clean = False
+            inserted = (run for run in group if not run.wanted and run.start == run.end)
+            result += [line for run in inserted for line in run.lines]
         position = end
     result += lines[position:]
     # One side may have added lines after a last line from which the other took the newline.

@@ -41,7 +41,10 @@ class FilesChanged(Stored, frozen=True):
 
 
 class Restored(Stored, frozen=True):
-    """The user went back. With `conversation`, a `ConversationRewound` has the same id."""
+    """The user went back. `title` offers to undo that.
+
+    With `conversation`, an event with the same id cuts the conversations or brings them back.
+    """
 
     id: str
     title: str

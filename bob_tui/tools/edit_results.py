@@ -188,7 +188,10 @@ def _revision_report(file: _File, context: Context) -> tuple[str, bool]:
 def _done(text: str, change: FileChange) -> Result:
     diff = diff_file(change)
     patch = _cut(format_diffs([diff]), _MAX_SHOWN_BYTES).decode(errors="replace")
-    return Result(text, summary=f"+{diff.added:,} −{diff.removed:,}", patch=patch)
+    counts = [
+        f"{sign}{count:,}" for sign, count in (("+", diff.added), ("−", diff.removed)) if count
+    ]
+    return Result(text, summary=" ".join(counts) or "empty", patch=patch)
 
 
 def _seen(file: _File, context: Context, told_all: bool) -> tuple[FileSeen, ...]:

@@ -19,9 +19,11 @@ from bob_tui.protocol.rewind import (
 )
 from bob_tui.protocol.text import counted, one_line
 from bob_tui.store.state import title_of
-from bob_tui.ui.dialog import gap
+from bob_tui.ui.dialog import Dialog, gap
 from bob_tui.ui.figures import age
 from bob_tui.ui.form import FormDialog
+from bob_tui.ui.keys import PICKER
+from bob_tui.ui.menu import Menu
 from bob_tui.ui.picker import Choice, Picker
 from bob_tui.ui.rows import Page
 from bob_tui.ui.theme import Palette, palette
@@ -55,8 +57,7 @@ async def _go_back(workbench: Workbench, point: RewindPoint) -> bool:
             return False
         await workbench.request(Stop())
     plan = await workbench.request(PreviewRewind(point.id))
-    while picked := await workbench.show(ScopePicker(point, plan)):
-        scope: _Scope = picked.value
+    while scope := await workbench.show(ScopeDialog(point, plan)):
         changes = await _confirmed(workbench, point, plan, scope) if scope.files else ()
         if changes is None:
             continue
@@ -79,45 +80,59 @@ async def _confirmed(
     return await preview_changes(workbench, _title(point), plan.changes, confirm)
 
 
-class ScopePicker(Picker):
+class ScopeDialog(Dialog[_Scope | None]):
     """Says what a rewind can and cannot restore, and asks how much of it is wanted."""
 
+    BINDINGS = PICKER.bindings()
+
     def __init__(self, point: RewindPoint, plan: RewindPlan) -> None:
-        super().__init__(_title(point), _scopes(point, plan), empty="Nothing can be restored")
+        super().__init__(_title(point))
         self._plan = plan
         self._account = Page(classes="shrink")
+        self._menu = Menu(self.action_choose, most_rows=3, classes="")
+        self._menu.empty = "Nothing can be restored"
+        self._menu.show(_scopes(point, plan), least_rows=1)
 
     def body(self) -> ComposeResult:
         yield self._account
         yield gap()
-        yield self.menu
+        yield self._menu
 
     def on_mount(self) -> None:
         self._account.show(_account(self._plan, palette(self)))
 
     def hint_for(self, action: str) -> str | None:
-        chosen = self.menu.current
+        chosen = self._menu.current
         verb = "preview" if chosen and chosen.value.files else "rewind"
         return {"choose": verb, "leave": "back"}.get(action)
 
-    def action_next(self) -> None:
-        super().action_next()
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "choose" or self._menu.current is not None
+
+    def action_choose(self) -> None:
+        if self._menu.current:
+            self.close(self._menu.current.value)
+
+    def action_leave(self) -> None:
+        self.close(None)
+
+    def action_next(self, step: int = 1) -> None:
+        self._menu.move(step)
         self.refresh_bindings()
 
     def action_previous(self) -> None:
-        super().action_previous()
-        self.refresh_bindings()
+        self.action_next(-1)
 
     def action_next_page(self) -> None:
-        self._account.scroll_to_row(self._account.top + self._account.room)
+        self._account.action_page_down()
 
     def action_previous_page(self) -> None:
-        self._account.scroll_to_row(self._account.top - self._account.room)
+        self._account.action_page_up()
 
 
 def _title(point: RewindPoint) -> str:
     if point.kind == "restore":
-        return f"Undo: {point.text}"
+        return point.text
     return f"Rewind to before “{title_of(point.text)}”"
 
 

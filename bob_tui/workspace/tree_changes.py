@@ -141,7 +141,8 @@ class TreeChanges:
         )
         found: set[str] = set()
         while not self._stop.is_set():
-            with contextlib.suppress(OSError):  # a folder that cannot be read; the walk goes on
+            # The walk goes on past an unreadable folder, and past a name that is not UTF-8.
+            with contextlib.suppress(OSError, ValueError):
                 if (path := next(walk, None)) is None:
                     break
                 found.add(str(path))

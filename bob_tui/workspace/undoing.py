@@ -57,6 +57,9 @@ def carry_over(base: Content | None, wanted: Content | None, present: Content | 
     """Makes in `present` the change that leads from `base` to `wanted`."""
     if present in (base, wanted):
         return Undone(wanted)
+    if base and present and not wanted:
+        own = carry_over(base, Content(b"", base.mode), present).content
+        return Undone(own if own and own.data else None, conflict=True)
     if not (base and wanted and present) or LINK in (base.mode, wanted.mode, present.mode):
         return Undone(wanted, conflict=True)
     mode = wanted.mode if present.mode == base.mode else present.mode

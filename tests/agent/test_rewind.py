@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 from msgspec.structs import replace
@@ -88,10 +89,10 @@ async def test_files_and_conversation_go_back_and_forth(agent, model, ws, notes)
     assert "first" in str(model.requests[-1]) and "nine" not in str(model.requests[-1])
     branch = tree(ws)
 
-    await rewind(agent, "Rewound")
+    await rewind(agent, "Undo the rewind")
     assert (tree(ws), said(agent)) == (later, ["first", "second", "third"])
     await agent.resume(auto_approve=True)
-    await rewind(agent, "Undid")
+    await rewind(agent, "Redo the rewind")
     assert (tree(ws), said(agent)) == (branch, ["first", "instead"])
 
 
@@ -131,7 +132,7 @@ async def test_a_private_file_comes_back_private(agent, ws, notes):
     await turn(agent, "first", run("rm notes.txt; umask 077; touch key"))
     await rewind(agent, "first")
     assert notes.stat().st_mode & 0o777 == 0o600
-    await rewind(agent, "Rewound")
+    await rewind(agent, "Undo the rewind")
     assert (ws / "key").stat().st_mode & 0o777 == 0o600
 
 
@@ -243,6 +244,14 @@ async def test_what_cannot_be_restored_is_listed(agent, ws, notes):
     assert "over 16 MB" in left(plan)["huge.img"]
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file names are always UTF-8")
+async def test_a_name_that_is_not_utf8_is_listed_and_stops_nothing(agent, ws, notes):
+    (ws / os.fsdecode(b"r\xe9sum")).write_text("x")
+    await turn(agent, "first", run("rm r*sum notes.txt"))
+    assert list(left(await rewind(agent, "first")).values()) == ["its name is not UTF-8"]
+    assert notes.read_text() == TEXT
+
+
 async def test_an_expired_checkpoint_is_said_to_be(agent, notes):
     await turn(agent, "first", swap("line 1", "one"))
     shutil.rmtree(data_folder() / "checkpoints")
@@ -290,7 +299,14 @@ async def test_session_changes_leave_out_the_users_and_can_be_reverted_in_part(a
     await turn(agent, "second", swap("line 5", "five"))
     assert "-twenty\\n+line 20" in str(model.requests[-1])
 
-    await rewind(agent, "Reverted")
+    await rewind(agent, "Undo the revert")
 
     assert notes.read_bytes() == full.replace(b"line 5", b"five")
     assert said(agent) == ["first", "second"]
+
+
+async def test_lines_that_the_user_adds_to_the_agents_file_are_not_the_sessions(agent, ws):
+    await turn(agent, "first", create("new.txt", "a\nb\n"))
+    (ws / "new.txt").write_text("a\nmine\nb\n")
+    (change,) = await agent.request(SessionChanges())
+    assert (change.before, change.after) == (b"mine\n", b"a\nmine\nb\n")

@@ -60,7 +60,7 @@ async def measure(model, root, title, target, may_change=True):
     print(title)
     agent, process = Agent(root, model), psutil.Process()
     memory, start = process.memory_info().rss, time.perf_counter()
-    first = agent.session.checkpoints.start()
+    first = agent.session.checkpoints.first_snapshot()
     reply = await first_reply_ms(agent)
     overlap = "" if first.done() else ", while the first checkpoint was still being taken"
     await first

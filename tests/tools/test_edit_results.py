@@ -42,7 +42,7 @@ async def test_the_edits_of_one_reply_are_one_review_and_all_survive(agent, menu
 
     assert menu.read_text() == MENU.replace("dish 2\n", "soup\n").replace("dish 9", "cake")
     assert (ws / "sub/new.txt").read_text() == "b\n"
-    assert [result.summary for result in results] == ["+1 −1", "+1 −0", "+1 −1", "+1 −1"]
+    assert [result.summary for result in results] == ["+1 −1", "+1", "+1 −1", "+1 −1"]
     assert "+cake" in results[2].patch and "+soup" not in results[2].patch
 
 
