@@ -23,13 +23,15 @@ class EntryError(UserError):
 class Table(dict[Any, Any]):
     """A mapping that knows the line of each key."""
 
-    lines: dict[Any, int]
+    def __init__(self) -> None:
+        self.lines: dict[Any, int] = {}
 
 
 class Items(list[Any]):
     """A list that knows the line of each item."""
 
-    lines: list[int]
+    def __init__(self) -> None:
+        self.lines: list[int] = []
 
 
 class Fields:
@@ -44,8 +46,10 @@ class Fields:
 
     def get(self, *keys: str) -> Any:
         """The value of the first of these keys that has one."""
-        found = (self._values.get(_plain(key)) for key in keys)
-        return next((value for value in found if value is not None), None)
+        for key in keys:
+            if (value := self._values.get(_plain(key))) is not None:
+                return value
+        return None
 
     def line(self, *keys: str) -> int:
         return next(filter(None, (self._lines.get(_plain(key)) for key in keys)), 0)
@@ -53,8 +57,9 @@ class Fields:
     def text(self, *keys: str) -> str:
         """A list of texts gives one a line."""
         value = self.get(*keys)
-        parts = value if isinstance(value, list) else [value]
-        return "\n".join(self._scalar(part, keys, "text") for part in parts).strip()
+        if isinstance(value, list):
+            value = "\n".join(self._scalar(part, keys, "text") for part in value)
+        return self._scalar(value, keys, "text").strip()
 
     def phrase(self, *keys: str) -> str:
         return " ".join(self.text(*keys).split())

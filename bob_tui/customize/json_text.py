@@ -8,6 +8,7 @@ from typing import Any
 from bob_tui.customize.fields import EntryError
 
 MAX_NESTING = 64
+MAX_LOOSE_CHARACTERS = 32_000
 _TOKEN = re.compile(
     r"""(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))|"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?"""
     r"""|[{}\[\],:]|[^\s{}\[\],:"'/]+""",
@@ -80,10 +81,14 @@ class JsonText:
         return head + member + newline + step * (depth - 1) + text[parent.end - 1 :]
 
     def _parse(self) -> Any:
+        plain = _TOKEN.sub(_blank_comment, self.text)
         try:
-            return json.loads(self.text)
-        except ValueError:
-            import json5  # several hundred times slower than json
+            return json.loads(plain)
+        except ValueError as error:
+            # json5 also takes loose commas and quotes, but is several hundred times slower.
+            if len(plain) > MAX_LOOSE_CHARACTERS:
+                raise EntryError(f"not valid JSON: {error}", getattr(error, "lineno", 0)) from error
+        import json5
 
         try:
             return json5.loads(self.text)
@@ -124,6 +129,10 @@ class JsonText:
 
     def _line_at(self, offset: int) -> int:
         return self.text.count("\n", 0, offset) + 1
+
+
+def _blank_comment(token: re.Match[str]) -> str:
+    return re.sub(".", " ", token[0]) if token["comment"] else token[0]
 
 
 def _key_text(written: str) -> str:

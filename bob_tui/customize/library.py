@@ -86,11 +86,13 @@ def _load_workflows(scopes: Sequence[Scope], vetting: Vetting) -> dict[str, Work
                     if path.suffix.lower() not in (".yaml", ".yml"):
                         raise EntryError("only `.yaml` files are read here")
                     name, source, text = one_word(path.stem), scope.source(path), scope.read(path)
-                    workflow = parse_workflow(name, parse_yaml(text, typed=True), source)
+                    workflow = parse_workflow(name, parse_yaml(text), source)
+                    names = {name, f"/{workflow.command}"}
                     if scope.kind == "builtin":
-                        built_in.add(name)
-                    if not (scope.is_project and name in built_in) or vetting.admits(
-                        source, f"Replaces the workflow {name}", text.strip()
+                        built_in |= names
+                    replaced = scope.is_project and max(names & built_in, default="")
+                    if not replaced or vetting.admits(
+                        source, f"Replaces the workflow {replaced}", text.strip()
                     ):
                         workflows[name] = workflow
     return workflows

@@ -91,7 +91,8 @@ def _item_by_item(
     """Parses each mode of a broken file alone, so that the sound ones are kept."""
     rows, conflict_of = _without_markers(text.split("\n"))
     for start, end in zip(starts, [*starts[1:], len(rows)], strict=True):
-        chunk = "\n".join(rows[start:end])
+        # Two files that were pasted together have a second heading.
+        chunk = re.sub(r"(?m)^(?:customModes:|modes:|---)\s*?$", "", "\n".join(rows[start:end]))
         slug = re.search(r"slug: *[\"']?([\w.-]+)", chunk)
         with scope.entry(path, start + 1, f"mode {slug[1]}" if slug else ""):
             for number in range(start, end):

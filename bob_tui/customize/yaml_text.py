@@ -1,11 +1,11 @@
 """YAML and Markdown front matter, with the line of everything that is read."""
 
-import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import yaml
+from yaml.cyaml import CParser
 
 from bob_tui.customize.fields import EntryError, Items, Table
 
@@ -17,50 +17,84 @@ _FRONT_MATTER = re.compile(
 _OPENING = re.compile(r"\s*^-{3,}[ \t]*\n(?=\s*[\w-]+:)", re.MULTILINE)
 _KEY = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
 _LAYOUT = re.compile(r"^[- \xa0]*(?:[\w-]+:[ \xa0]*)?", re.MULTILINE)
+_NULLS = ("", "~", "null", "Null", "NULL")
 _PROSE_KEYS = ("description", "argument-hint")
 
 
-class _TextLoader(yaml.CSafeLoader):
-    """Leaves scalars as text, so that a name such as `no` or `1.10` stays as written."""
+class _Builder:
+    """Makes values from libyaml's events. Scalars stay text, so a name such as `no` is kept."""
 
-    yaml_implicit_resolvers = {
-        start: [each for each in resolvers if each[0].endswith((":null", ":merge"))]
-        for start, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
-    }
-    first_line = 1
+    def __init__(self, text: str, first_line: int) -> None:
+        self._next: Callable[[], Any] = CParser(text).get_event
+        self._first_line = first_line
+        self._anchors: dict[str, object] = {}
 
-    def table(self, node: yaml.MappingNode) -> Iterator[Table]:
-        table = Table()
-        yield table
-        table.update(self.construct_mapping(node))
-        table.lines = {key.value: key.start_mark.line + self.first_line for key, _ in node.value}
+    def document(self) -> Any:
+        found = None
+        while event := self._next():
+            if isinstance(event, yaml.NodeEvent) and (value := self._value(event, 0)) is not None:
+                if found is not None:
+                    raise EntryError("a `---` line starts a second document", self._line(event))
+                found = value
+        return found
 
-    def items(self, node: yaml.SequenceNode) -> Iterator[Items]:
+    def _value(self, event: Any, depth: int) -> object:
+        value: object
+        if isinstance(event, yaml.ScalarEvent):
+            value = None if not event.style and event.value in _NULLS else event.value
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise EntryError(
+                    f"not valid YAML: *{event.anchor} is not defined", self._line(event)
+                )
+            return self._anchors[event.anchor]
+        elif depth == MAX_NESTING:
+            raise EntryError(f"nested more than {MAX_NESTING} deep", self._line(event))
+        elif isinstance(event, yaml.MappingStartEvent):
+            value = self._table(depth + 1)
+        else:
+            value = self._items(depth + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
+
+    def _items(self, depth: int) -> Items:
         items = Items()
-        yield items
-        items.extend(self.construct_sequence(node))
-        items.lines = [item.start_mark.line + self.first_line for item in node.value]
+        while not isinstance(event := self._next(), yaml.SequenceEndEvent):
+            items.lines.append(self._line(event))
+            items.append(self._value(event, depth))
+        return items
+
+    def _table(self, depth: int) -> Table:
+        table = Table()
+        while not isinstance(event := self._next(), yaml.MappingEndEvent):
+            line, key = self._line(event), self._value(event, depth) or ""
+            if not isinstance(key, str):
+                raise EntryError("a key must be text; put a value with `{` in quotes", line)
+            if key in table:
+                raise EntryError(f"the key `{key}` is given twice", line)
+            table.lines[key], table[key] = line, self._value(self._next(), depth)
+        merged = table.pop("<<", [])
+        for other in merged if isinstance(merged, list) else [merged]:
+            if isinstance(other, Table):
+                table.lines = other.lines | table.lines
+                table.update(other | table)
+        return table
+
+    def _line(self, event: Any) -> int:
+        return int(event.start_mark.line) + self._first_line
 
 
-_TextLoader.add_constructor("tag:yaml.org,2002:map", _TextLoader.table)
-_TextLoader.add_constructor("tag:yaml.org,2002:seq", _TextLoader.items)
-
-
-def parse_yaml(text: str, first_line: int = 1, *, typed: bool = False) -> Any:
-    """Scalars are text unless `typed`. `first_line` is where `text` starts in its file."""
+def parse_yaml(text: str, first_line: int = 1) -> Any:
+    """`first_line` is where `text` starts in its file."""
     if "\xa0" in text:  # Text that is copied from a web page has no-break spaces in its layout.
         text = _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), text)
-    line_at = functools.partial(_line_at, text, first_line)
     try:
-        _check_nesting(text, first_line)
-        if typed:
-            return yaml.load(text, yaml.CSafeLoader)
-        loader = _TextLoader(text)
-        loader.first_line = first_line
-        return loader.get_single_data()
+        return _Builder(text, first_line).document()
     except yaml.MarkedYAMLError as error:
         if marker := CONFLICT_MARKER.search(text):
-            raise EntryError("a merge conflict is unresolved", line_at(marker.start())) from error
+            line = _line_at(text, first_line, marker.start())
+            raise EntryError("a merge conflict is unresolved", line) from error
         line = error.problem_mark.line if error.problem_mark else 0
         row, problem = "".join(text.split("\n")[line : line + 1]), error.problem
         if re.match(r" *\t", row):
@@ -68,7 +102,7 @@ def parse_yaml(text: str, first_line: int = 1, *, typed: bool = False) -> Any:
         elif row.startswith("```"):
             problem = "remove the ``` lines around it"
         raise EntryError(f"not valid YAML: {problem}", line + first_line) from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except yaml.YAMLError as error:
         raise EntryError(f"not valid YAML: {str(error).splitlines()[0]}", first_line) from error
 
 
@@ -79,7 +113,7 @@ def split_front_matter(text: str) -> tuple[Table, str]:
         line = _line_at(text, 0, opening.end())
         raise EntryError("the front matter is never closed by a `---` line", line)
     if not found or (found[1].strip() and not re.search(r"^\s*#|:", found[1], re.MULTILINE)):
-        return _no_keys(), text.strip()
+        return Table(), text.strip()
     first_line = _line_at(text, 1, found.start(1))
     if marker := CONFLICT_MARKER.search(found[1]):
         line = _line_at(found[1], first_line, marker.start())
@@ -102,7 +136,7 @@ def _front_matter(text: str, first_line: int) -> Table:
             raise
         table = _key_by_key(text, first_line)
     if table is None:
-        return _no_keys()
+        return Table()
     if not isinstance(table, Table):
         table = _key_by_key(text, first_line)
     rows = text.split("\n")
@@ -119,7 +153,7 @@ def _front_matter(text: str, first_line: int) -> Table:
 
 def _key_by_key(text: str, first_line: int) -> Table:
     """Takes a value that is not YAML, such as `Deploy: staging only`, as it is written."""
-    table = _no_keys()
+    table = Table()
     keys = list(_KEY.finditer(text))
     for key, end in zip(keys, [*(each.start() for each in keys[1:]), len(text)], strict=False):
         line, written = _line_at(text, first_line, key.start()), text[key.end() : end]
@@ -130,25 +164,6 @@ def _key_by_key(text: str, first_line: int) -> Table:
                 raise
             table[key[1]] = " ".join(written.split())
         table.lines[key[1]] = line
-    return table
-
-
-def _check_nesting(text: str, first_line: int) -> None:
-    """libyaml's composer recurses in C, where running out of stack ends the process."""
-    if sum(map(text.count, "[{-:?")) <= MAX_NESTING:  # Each level takes one of these.
-        return
-    depth = 0
-    for event in yaml.parse(text, yaml.CSafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_NESTING:
-            line = event.start_mark.line if event.start_mark else 0
-            raise EntryError(f"nested more than {MAX_NESTING} deep", line + first_line)
-
-
-def _no_keys() -> Table:
-    table = Table()
-    table.lines = {}
     return table
 
 

@@ -27,9 +27,7 @@ def time_to_type(home, workspace):
         put_servers(home, **ten)
         pairs.append((bare, seconds_until_typing_shows(workspace)))
     bare, full = (statistics.median(each) * 1000 for each in zip(*pairs, strict=True))
-    print(
-        f"Typing shows: {bare:.0f} ms; with ten servers, one hanging, {full:.0f} ms (target: no change)"
-    )
+    print(f"Typing shows: {bare:.0f} ms, ten servers (one hangs) {full:.0f} ms (target: same)")
 
 
 async def median_ms(work):
@@ -59,9 +57,7 @@ async def call_overhead(home, workspace, model):
     ours = await median_ms(through_the_gate)
     assert {result.text for result in agent.results} == {'echo {"a": 1}'}
     await agent.close()
-    print(
-        f"A call: {ours:.2f} ms, the SDK's own {theirs:.2f} ms: {ours - theirs:+.2f} ms (target: under 5)"
-    )
+    print(f"A call: {ours:.2f} ms, the SDK's own {theirs:.2f} ms (target: under 5 ms more)")
 
 
 async def request_size(home, workspace, model):
@@ -75,9 +71,7 @@ async def request_size(home, workspace, model):
         sizes.append(len(json.dumps(model.requests[-1], separators=(",", ":"))))
         await agent.close()
     bare, full = sizes
-    print(
-        f"First request: {bare:,} bytes, with 300 tools {full:,}: {full / bare:.2f}x (target: 2x at most)"
-    )
+    print(f"First request: {bare:,} bytes, with 300 tools {full:,} (target: twice at most)")
 
 
 async def in_one_loop(*place):

@@ -28,9 +28,7 @@ async def first_answers(workspaces, model):
 
 def report(what, pairs, target):
     bare, full = (statistics.median(each) * 1000 for each in zip(*pairs, strict=True))
-    print(
-        f"{what}: {bare:.0f} ms, with {SKILLS} skills {full:.0f} ms: {full - bare:+.0f} ms ({target})"
-    )
+    print(f"{what}: {bare:.0f} ms, {SKILLS} skills {full:.0f} ms: {full - bare:+.0f} ms ({target})")
 
 
 def main():

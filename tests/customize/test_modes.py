@@ -99,6 +99,7 @@ def test_an_empty_file_is_no_fault(ws, text):
         (mode("bad", "[[edit, {fileRegexp: a}]]"), 7, "have no `fileRegex`"),
         (mode("bad", "[" * 200), 7, "nested more than 64 deep"),
         ("\t- slug: bad\n    role: b\n", 5, "a tab is used to indent"),
+        (mode("bad") + "    groups: [edit]\n", 8, "the key `groups` is given twice"),
         (mode("one"), 5, f"already defined in {FILE}"),
         (
             f"<<<<<<< HEAD\n{mode('bad')}=======\n{mode('worse')}>>>>>>> other\n",
@@ -106,7 +107,7 @@ def test_an_empty_file_is_no_fault(ws, text):
             "merge conflict",
         ),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_broken_mode_is_skipped_alone_with_its_line(ws, broken, line, reason):
     put(ws, FILE, f"customModes:\n{mode('one')}{broken}{mode('two')}".encode())
@@ -167,3 +168,11 @@ def test_the_project_wins_over_the_user_who_wins_over_the_built_in(ws, home):
         "~/.bob/settings/custom_modes.yaml",
         FILE,
     )
+
+
+def test_anchors_and_pasted_together_files_load(ws):
+    put(ws, FILE, "- &base {slug: a, role: A., groups: [read, mcp]}\n- {<<: *base, slug: b}\n---\n")
+    put(ws, ".bobmodes", f"customModes:\n{mode('c')}customModes:\n{mode('d')}")
+    library = load(ws)
+    assert custom(library) == ["a", "b", "c", "d"]
+    assert library.modes["b"].groups == {"read": "", "mcp": ""}
