@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 from bob_tui.diff.align import changed_runs
 from bob_tui.diff.blocks import Block
-from bob_tui.diff.document import Document, Splice
+from bob_tui.diff.document import BOM, Document, Splice
 from bob_tui.diff.indentation import reindented
 from bob_tui.diff.nearest import describe_miss, show_lines
 from bob_tui.protocol.base import UserError
@@ -90,6 +90,8 @@ class _Matcher:
             return self._insert(block)
         unnumbered = block.without_numbers()
         readings = [block, unnumbered] if unnumbered else [block]
+        if readings[-1].search[0].startswith(BOM):  # the file's own is not part of its text
+            readings.append(_without_bom(readings[-1]))
         for reading in dict.fromkeys([*readings, *map(_without_blank_edges, readings)]):
             if reading.search and (placed := self._find(reading)):
                 return placed
@@ -230,6 +232,14 @@ def _with_ending(document: Document, splices: list[Splice], newline: bool) -> li
     if end == 0 or has_newline == newline:
         return splices
     return [*splices, Splice(end, end, "\n") if newline else Splice(end - 1, end, "")]
+
+
+def _without_bom(block: Block) -> Block:
+    old, new = (
+        (*(line.removeprefix(BOM) for line in side[:1]), *side[1:])
+        for side in (block.search, block.replace)
+    )
+    return replace(block, search=old, replace=new)
 
 
 def _without_blank_edges(block: Block) -> Block:

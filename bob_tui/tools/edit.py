@@ -63,7 +63,7 @@ def write_file(arguments: WriteFile, context: Context) -> PreparedEdit:
 
 def apply_diff(arguments: ApplyDiff, context: Context) -> PreparedEdit:
     target = Target(arguments.path, context)
-    diff = parse_diff(plain(arguments.diff).replace("\n" + BOM, "\n"))
+    diff = parse_diff(plain(arguments.diff))
     if diff.creates and target.exists:
         raise UserError(f"The diff creates {target.name}, which exists. Read it, then edit it.")
     document = target.document(may_be_new=not any(block.search for block in diff.blocks))

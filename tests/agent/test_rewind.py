@@ -310,3 +310,17 @@ async def test_lines_that_the_user_adds_to_the_agents_file_are_not_the_sessions(
     (ws / "new.txt").write_text("a\nmine\nb\n")
     (change,) = await agent.request(SessionChanges())
     assert (change.before, change.after) == (b"mine\n", b"a\nmine\nb\n")
+
+
+async def test_a_command_whose_engine_died_is_said_to_have_no_checkpoint(agent, notes):
+    await turn(agent, "first", run("rm notes.txt"))
+    session = agent.session
+    await agent.close()
+    (journal,) = session.folder.glob("*.jsonl")
+    lines = journal.read_bytes().splitlines(keepends=True)
+    started = next(at for at, line in enumerate(lines) if b"ToolStarted" in line)
+    journal.write_bytes(b"".join(lines[: started + 1]))
+
+    agent.open(resume=session.id)
+
+    assert (await preview(agent, "first"))[1].gaps == ("1 command ended without a checkpoint.",)

@@ -292,6 +292,7 @@ UNIFIED = {
         b"a\nB\nc\n",
     ),
     "bare, on CRLF": (b"a\r\nb\r\n", "@@\n a\n+x\n b\n", b"a\r\nx\r\nb\r\n"),
+    "a quoted BOM": (b"\xef\xbb\xbfa\n", "@@\n-\ufeffa\n+\ufeffb\n", b"\xef\xbb\xbfb\n"),
     "no context": (b"a\nb\n", "@@ -1,0 +2 @@\n+x\n", b"a\nx\nb\n"),
     "numbers choose": (b"x\ny\nx\n", "@@ -3 +3 @@\n-x\n+z\n", b"x\ny\nz\n"),
     "adds the final newline": (b"a\nb", f"@@ -2 +2 @@\n-b\n{NO_NEWLINE}+b\n", b"a\nb\n"),
