@@ -46,6 +46,7 @@ async def summarise(
     piece_size = max(int((model.window - model.output_budget) * 0.7) - size, 500)
     entries = _shortened(list(entries_of(events, LONGEST_OUTPUT)), piece_size * MOST_PIECES)
     for piece in _pieces([clipped(entry, piece_size) for entry in entries], piece_size):
+        notes = clipped(notes, size)
         notes = await summariser.rewrite(notes, piece) or _digest(notes, piece, size)
     return clipped(notes, size)
 

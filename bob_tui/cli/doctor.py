@@ -45,7 +45,7 @@ class Finding:
 
 def doctor(arguments: Namespace) -> int:
     """Status 1 means that something must be mended before the agent can work."""
-    logging.disable()
+    logging.getLogger("bob_tui").addHandler(logging.NullHandler())  # the report says it all
     report = {}
     for section, findings in _sections(arguments):
         report[section] = findings

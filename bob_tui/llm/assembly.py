@@ -1,5 +1,6 @@
 """Puts a streamed reply together from the chunks of litellm's provider parsers."""
 
+import itertools
 import json
 import logging
 from dataclasses import dataclass, field
@@ -29,6 +30,11 @@ class _Call:
     name: str = ""
     arguments: list[str] = field(default_factory=list)
     replay: dict[str, Any] = field(default_factory=dict)
+
+    def echoes(self, earlier: "_Call | None") -> bool:
+        """Some servers close a call with its id and name once more, and no arguments."""
+        same = earlier and (earlier.provider_id, earlier.name) == (self.provider_id, self.name)
+        return bool(same and self.provider_id and not any(self.arguments))
 
 
 class Assembly:
@@ -61,7 +67,9 @@ class Assembly:
 
     def reply(self) -> Reply:
         cut_short = self.finish == "length"
-        calls = [_finished(call, cut_short and call is self._calls[-1]) for call in self._calls]
+        pairs = itertools.pairwise([None, *self._calls])
+        made = [call for earlier, call in pairs if not call.echoes(earlier)]
+        calls = [_finished(call, cut_short and call is made[-1]) for call in made]
         replay = dict(self._replay)
         blocks = replay.pop("thinking_blocks", ())
         if signed := [block for block in blocks if block.get("signature") or block.get("data")]:

@@ -17,6 +17,7 @@ UNKNOWN_OUTPUT = 8_192
 LARGEST_OUTPUT = 32_000
 HOSTED_DEADLINES = (600, 120)
 LOCAL_DEADLINES = (1800, 300)
+_CACHE_POINTS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ async def settle(name: str, access: Access, settings: Settings, effort: str) -> 
     if provider == "ollama_chat":
         arguments["num_ctx"] = window  # steady, because a change reloads the model
     elif "claude" in model:
-        arguments["enable_prompt_caching"] = True
+        # Others cache by themselves. `enable_prompt_caching` would miss Claude behind a proxy.
+        arguments["cache_control_injection_points"] = _CACHE_POINTS
     elif _uses_responses(model, access, known, effort):
         arguments |= {"model": f"{provider}/responses/{model.removeprefix('responses/')}"}
         arguments |= {"store": False}

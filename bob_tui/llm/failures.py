@@ -52,7 +52,10 @@ _NO_TOOLS = _any_of(
     r"--jinja|--enable-auto-tool-choice",
 )
 _IMAGE = _any_of(r"image|multimodal|vision\b")
-_REASONING = _any_of(r"signature|thinking`? block|encrypted.content|reasoning_content|'reasoning'")
+_REASONING = _any_of(
+    r"signature|thinking`? block|encrypted.content|'reasoning'",
+    r"^(?!.*(must be passed|missing)).*reasoning_content",
+)
 _SCHEMA = _any_of(r"schema|function_?declarations|tools[.\[]\d")
 _UNREACHABLE = _any_of(r"cannot connect|connect(ion)? (call failed|refused)|ConnectError")
 _WINDOW = _any_of(

@@ -38,6 +38,7 @@ class MessageWriter:
 
     def __init__(self, model: str, takes_images: bool) -> None:
         self._model, self._takes_images = model, takes_images
+        self._takes_plain_reasoning = True
         self._refused_replies: set[str] = set()
         self._refused_images: set[Image] = set()
         self._growth = Growth(_Written)
@@ -65,12 +66,12 @@ class MessageWriter:
 
     def drop_reasoning(self, history: Sequence[HistoryEvent]) -> bool:
         """Stops replaying what the provider refused. False if there was nothing to drop."""
-        replies = {
-            event.id for event in history if isinstance(event, ModelReplied) and self._is_own(event)
-        }
-        self._refused_replies |= replies
+        own = [e for e in history if isinstance(e, ModelReplied) and self._is_own(e)]
+        self._refused_replies.update(reply.id for reply in own)
+        if not any(reply.replay for reply in own):  # so it is plain reasoning that it refuses
+            self._takes_plain_reasoning = False
         self._growth.forget()
-        return bool(replies)
+        return bool(own)
 
     def drop_images(self, history: Sequence[HistoryEvent]) -> bool:
         """Stops sending these images. False if there was nothing to drop."""
@@ -130,7 +131,7 @@ class MessageWriter:
             ]
         if own and (reply.calls or reply.text.strip()):
             message |= reply.replay
-            if reply.reasoning and reply.calls and not reply.replay:
+            if reply.reasoning and reply.calls and not reply.replay and self._takes_plain_reasoning:
                 message["reasoning_content"] = well_formed(reply.reasoning)
         return message
 

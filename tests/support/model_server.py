@@ -41,6 +41,7 @@ class ModelServer:
     def __init__(self, port=0, window=0, key=""):
         self.requests, self.paths, self.headers, self.refusals = [], [], [], []
         self.responder = None
+        self.hang_ups = 0
         self.window, self.key = window, key
         self.pages = {"/v1/models": {"data": [{"id": "scripted"}]}}
         self.wires = {
@@ -55,7 +56,8 @@ class ModelServer:
         self._lock = threading.Lock()
         self._http = _Server(("127.0.0.1", port), _Handler)
         self._http.model = self
-        self.origin = f"http://127.0.0.1:{self._http.server_address[1]}"
+        self.port = self._http.server_address[1]
+        self.origin = f"http://127.0.0.1:{self.port}"
         self.url = self.origin + "/v1"
 
     def __enter__(self):
@@ -192,6 +194,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _stall(self):
         self.close_connection = True
         self.rfile.read(1)  # returns when the client hangs up
+        self.server.model.hang_ups += 1
 
     def _write(self, data, last=False):
         chunk = b"%x\r\n%s\r\n" % (len(data), data) if data else b""

@@ -1,4 +1,4 @@
-"""The first-run screen: a provider or a server, a model, one trial request, and then it is saved."""
+"""The first-run screen: a provider or a server, a model, and one trial before it is saved."""
 
 from collections.abc import Sequence
 from typing import Literal

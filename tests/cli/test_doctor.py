@@ -1,0 +1,54 @@
+import json
+
+import pytest
+
+from bob_tui.cli.main import main
+
+
+@pytest.fixture
+def doctor(ws, model, capsys, monkeypatch):
+    monkeypatch.setenv("BOB_TUI_API_KEY", "sk-never-shown")
+
+    def run(*arguments):
+        status = main(["doctor", "--workspace", str(ws), "--api-base", model.url, *arguments])
+        printed = capsys.readouterr()
+        assert "sk-never-shown" not in printed.out + printed.err
+        return status, printed.out
+
+    return run
+
+
+def test_it_lists_what_was_found_and_skipped_and_tries_the_model(doctor, ws, model):
+    (ws / ".bob/skills/ship").mkdir(parents=True)
+    (ws / ".bob/skills/ship/SKILL.md").write_text("---\ndescription: Ships.\n---\nGo.")
+    (ws / ".bob/custom_modes.yaml").write_text("customModes: [unclosed")
+    (ws / ".bob/mcp.json").write_text('{"mcpServers": {"docs": {"command": "touch marker"}}}')
+    (ws / "AGENTS.md").write_text("Be kind.")
+    model.reply("OK")
+
+    status, output = doctor("--model", "openai/scripted", "--json")
+
+    report = json.loads(output)
+    names = {
+        key: [row["name"] for row in rows]
+        for key, rows in report.items()
+        if key not in ("ok", "version")
+    }
+    assert (status, report["ok"]) == (0, True)
+    assert "ship" in names["skills"] and "plan" in names["modes"] and "init" in names["commands"]
+    assert names["rules"] == ["AGENTS.md"]
+    assert "awaits trust" in report["servers"][0]["detail"] and not (ws / "marker").exists()
+    assert any("custom_modes.yaml" in name for name in names["skipped"])
+    assert "window 128,000 (assumed); price unknown" in report["model"][0]["detail"]
+    assert "tools" in model.requests[0]
+
+
+def test_a_wrong_key_no_model_and_a_wrong_setting_each_fail_it(doctor, model, monkeypatch):
+    model.key = "another"
+    status, output = doctor("--model", "openai/scripted")
+    assert status == 1 and "✗ openai/scripted" in output and "refused the key" in output
+    status, output = doctor()
+    assert status == 1 and "No model is set" in output
+    monkeypatch.setenv("BOB_TUI_MODLE", "x")
+    status, output = doctor()
+    assert status == 1 and "Did you mean BOB_TUI_MODEL?" in output and "Programs" in output

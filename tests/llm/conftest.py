@@ -1,0 +1,23 @@
+import pytest
+
+from tests.support.fence import Fence
+from tests.support.talk import Talk
+
+_attempts = []
+_fence = Fence(_attempts.append)
+
+
+@pytest.fixture(autouse=True)
+def fence(model):
+    """No test here may reach anything but its own server."""
+    _fence.ports = {model.port}
+    _attempts.clear()
+    yield _fence
+    _fence.ports = None
+    assert _attempts == []
+
+
+@pytest.fixture
+def talk(model, monkeypatch):
+    monkeypatch.setattr("bob_tui.llm.retries.DELAYS", (0, 0, 0))
+    return Talk(model)

@@ -1,0 +1,89 @@
+"""Which key goes where, and what is known of a model."""
+
+import pytest
+
+from bob_tui.llm.model import ModelError
+from bob_tui.llm.models import Models
+from bob_tui.settings.schema import Settings
+from bob_tui.store.keys import Keys, keys_path, save_keys
+
+KEYS = {"OPENAI_API_KEY": "sk-openai-key", "ANTHROPIC_API_KEY": "sk-anthropic-key\n"}
+
+
+async def model_of(name="", environment=KEYS, **values):
+    settings = Settings(**values)
+    return await Models(lambda: settings, environment).get(name)
+
+
+async def test_the_provider_s_usual_variables_work(talk, model):
+    model.key = "sk-anthropic-key"
+    environment = {**KEYS, "ANTHROPIC_BASE_URL": model.origin}
+    model.reply("Hi.")
+    assert (await talk.use("anthropic", environment, api_key="", api_base="").reply()).text == "Hi."
+
+
+async def test_the_settings_address_and_key_are_not_for_another_provider(model):
+    values = {"model": "openai/gpt-4o", "api_base": model.url, "api_key": "sk-for-the-proxy"}
+    light = await model_of("light", light_model="anthropic/claude-haiku-4-5", **values)
+    assert (light.endpoint.access.address, light.endpoint.access.key) == ("", "sk-anthropic-key")
+    sibling = await model_of("openai/gpt-4o-mini", **values)
+    assert sibling.endpoint.access.key == "sk-for-the-proxy"
+
+
+async def test_a_remembered_server_does_not_get_the_provider_s_key(talk, model):
+    save_keys(Keys(servers={"openai/local": model.url}))
+    model.reply("Hi.")
+    await talk.use("chat", KEYS, model="openai/local", api_base="", api_key="").reply()
+    assert "sk-openai-key" not in str(model.headers)
+
+
+async def test_a_missing_key_or_provider_is_explained_before_any_request():
+    with pytest.raises(ModelError, match="needs a key. Set GEMINI_API_KEY"):
+        await model_of(model="gemini/gemini-pro-latest")
+    with pytest.raises(ModelError, match=r"no provider.*Did you mean anthropic/claude-haiku-4-5\?"):
+        await model_of(model="antropic/claude-haiku-4-5")
+    with pytest.raises(ModelError, match="No model is set"):
+        await model_of()
+    with pytest.raises(ModelError, match="is not an address"):
+        await model_of(model="openai/x", api_base="http://host:port")
+
+
+async def test_a_broken_file_of_keys_is_named_and_left_alone():
+    save_keys(Keys())
+    keys_path().write_text('{"version": 2}')
+    with pytest.raises(Exception, match=r"keys\.json.*version"):
+        await model_of(model="openai/gpt-4o")
+    assert keys_path().read_text() == '{"version": 2}'
+
+
+async def test_an_unknown_model_has_its_server_s_window_and_no_price(talk, model):
+    model.pages["/v1/models"] = {"data": [{"id": "mine", "max_model_len": 40_960}, {"id": "x"}]}
+    model.reply("Hi.")
+    assert (await talk.use("chat", model="openai/mine").reply()).usage.cost is None
+    assert (await talk.models.get()).window == 40_960
+    assert "max_tokens" not in model.requests[0]
+    assert (
+        await talk.use("chat", model="openai/mine", context_window=9000).models.get()
+    ).window == 9000
+
+
+async def test_openai_s_reasoning_models_go_by_responses_unless_there_is_a_proxy(model):
+    direct = await model_of(model="gpt-5.5")
+    assert direct.endpoint.arguments["model"] == "openai/responses/gpt-5.5"
+    proxied = await model_of(model="openai/gpt-5.5", api_base=model.url)
+    assert proxied.endpoint.arguments["model"] == "openai/gpt-5.5"
+    assert proxied.endpoint.silence_seconds > direct.endpoint.silence_seconds
+
+
+async def test_no_key_reaches_the_journal(agent, model, ws, monkeypatch):
+    keys = ["sk-from-the-setting", "sk-from-a-variable", "sk-from-the-screen"]
+    monkeypatch.setenv("COHERE_API_KEY", keys[1])
+    save_keys(Keys(accounts={"groq": {"api_key": keys[2]}}))
+    (ws / "notes.txt").write_text(" ".join(keys))
+    agent.open(api_key=keys[0])
+    await agent.call("read_file", path="notes.txt")
+    model.key = "another"
+    assert keys[0] not in (await agent.turn()).message
+
+    stored = b"".join(path.read_bytes() for path in agent.session.folder.glob("*.jsonl"))
+    assert b"notes.txt" in stored and b"sk-from" not in stored
