@@ -90,7 +90,7 @@ async def _expand(session: Session, name: str, takes_images: bool) -> Attachment
         return _attach(name, (await list_files(workspace, location, recursive=True)).text)
     result = await read_file(workspace, location, parse_range(lines), takes_images)
     return Attachment(
-        well_formed(f"{path} ({result.summary})"),
+        well_formed(f"@{path} ({result.summary})"),
         well_formed(f"@{name}:\n{result.text}"),
         next(iter(result.images), None),
         next(iter(result.seen), None),
@@ -135,11 +135,9 @@ def _uncommitted(workspace: Workspace) -> str:
 
 
 def _attach(name: str, text: str) -> Attachment:
-    return Attachment(well_formed(name), well_formed(f"@{name}:\n{text}"))
+    return Attachment(well_formed(f"@{name}"), well_formed(f"@{name}:\n{text}"))
 
 
 def _refused(name: str, reason: str) -> Attachment:
-    return Attachment(
-        well_formed(f"{name} not attached: {reason}"),
-        well_formed(f"@{name} is not attached. {reason}"),
-    )
+    words = well_formed(f"@{name} is not attached. {reason}")
+    return Attachment(words, words)

@@ -1,6 +1,7 @@
 """Finds definitions with no index: searches for the name, and parses the likely files."""
 
 import asyncio
+import os
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -75,7 +76,7 @@ async def occurrences(
 
 
 async def find_definitions(
-    scope: Scope, wanted: NamePath, reading: Reading
+    scope: Scope, wanted: NamePath, reading: Reading, members: bool
 ) -> tuple[list[Definition], list[Definition]]:
     """Gives the matches, and the symbols of the same name that are somewhere else."""
     if scope.is_file:
@@ -86,7 +87,7 @@ async def find_definitions(
     )
     reading.start()
     try:
-        return await asyncio.to_thread(_read_likeliest, files, wanted, reading)
+        return await asyncio.to_thread(_read_likeliest, files, wanted, reading, members)
     finally:
         reading.stop()  # frees the thread after a cancellation
 
@@ -108,7 +109,7 @@ def _shape(shape: str, name: str, whole: bool) -> re.Pattern[bytes]:
 
 
 def _read_likeliest(
-    files: dict[str, Hits], wanted: NamePath, reading: Reading
+    files: dict[str, Hits], wanted: NamePath, reading: Reading, members: bool
 ) -> tuple[list[Definition], list[Definition]]:
     name, whole = wanted.parts[-1], not wanted.substring
     likely: list[str] = []
@@ -127,7 +128,28 @@ def _read_likeliest(
     if not matches and len(unlikely) <= 50:  # a definition may be laid out in an unusual way
         matches, more = _sort_out(read(unlikely), wanted, reading)
         others += more
-    return matches, others
+    if not matches and not others and owners:
+        others = _sort_out(reading.outlines(reading.sources(likely[:10])), wanted)[1]
+    return matches + (_package_methods(matches, files, reading) if members else []), others
+
+
+def _package_methods(
+    matches: list[Definition], files: Iterable[str], reading: Reading
+) -> list[Definition]:
+    """Go declares a type's methods in any file of its folder."""
+    types = [(home.source.name, each) for home, each in matches if home.source.language.key == "go"]
+    homes = {(os.path.dirname(name), each.chain): name for name, each in types}
+    folders = {folder for folder, _ in homes}
+    near = (
+        name for name in sorted(files) if name.endswith(".go") and os.path.dirname(name) in folders
+    )
+    return [
+        (each, symbol)
+        for each in reading.outlines(reading.sources(near))
+        for symbol in each.top
+        if homes.get((os.path.dirname(each.source.name), symbol.chain[:-1]), each.source.name)
+        != each.source.name
+    ]
 
 
 def _sort_out(

@@ -38,7 +38,7 @@ _PYTHON = (
 )
 _SCRIPT = (
     r"(?:\b(?:function|class|interface|type|enum|namespace|module|const|let|var)[\s*]+[\w.]*?"
-    r"|\b(?:get|set|async|static|public|private|protected|readonly|abstract|declare|override)\s+)"
+    r"|\b(?:get|set|async|static|public|private|protected|readonly|abstract|declare|override)[\s*]+)"
     r"""#?NAME|(?:^|[{,;}])[\s*#'"\[]*NAME['"\]?!\s]*(?:[(<:=;,}]|$)"""
     r"|NAME\s*=\s*(?:async|function|class|[(<]|[\w$]+\s*=>|$)"
 )

@@ -2,15 +2,17 @@
 
 In a query, `@name` marks a name and the pattern's other capture gives the kind and the extent.
 Of several patterns for one name, the first wins. `@owner` is a type that a method is declared
-for, `@local` a parameter or local name, `@label` a name that only labels a value, `@scope` a body
+for, `@attribute` a field that a method declares, `@local` a parameter or local name, `@label` a name that only labels a value, `@scope` a body
 with locals and no name, `@import` an import, and `@embedded` a block that is parsed again.
 """
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from bob_tui.symbols.names import split_name
@@ -24,6 +26,7 @@ CALLABLES = frozenset({"function", "method", "constructor", "property"})
 CLASSES = frozenset({"class", "struct", "interface", "trait", "impl", "enum", "object"})
 NAMESPACES = frozenset({"namespace", "module"})
 MAX_DEPTH = 100
+_RECOVERY_SECONDS = 2.0
 _MAX_SIGNATURE = 200
 _BODIES = ("function_body", "class_body", "enum_class_body")
 
@@ -104,7 +107,8 @@ class Outline:
 def outline(source: Source) -> Outline:
     result = Outline(source, parse(source))
     found = _read(result, result.tree)
-    for block in blocks(source, result.tree):
+    deadline = time.monotonic() + _RECOVERY_SECONDS
+    for block in takewhile(lambda _: time.monotonic() < deadline, blocks(source, result.tree)):
         _take_recovered(result, found, block)
     _nest(result, sorted(found.values(), key=lambda each: (each.start, -each.end, not each.name)))
     _number_overloads(result.symbols)
@@ -128,7 +132,8 @@ def _read(result: Outline, tree: Tree) -> dict[int, Symbol]:
             at = captures["name"][0].start_byte if "name" in captures else start
             if at not in named or pattern < named[at][0]:
                 named[at] = (pattern, kind, captures)
-    return found | {at: _symbol(result.source, *each[1:]) for at, each in named.items()}
+    symbols = {at: _symbol(result.source, *each[1:]) for at, each in named.items()}
+    return found | {at: symbol for at, symbol in symbols.items() if symbol.name}
 
 
 def _take_recovered(result: Outline, found: dict[int, Symbol], block: Tree) -> None:
@@ -157,7 +162,9 @@ def _take_recovered(result: Outline, found: dict[int, Symbol], block: Tree) -> N
 def _matches(source: Source, tree: Tree, depth: int = 0) -> Iterator[tuple[int, Captures]]:
     from tree_sitter import QueryCursor
 
-    for pattern, captures in QueryCursor(query(source.language)).matches(tree.root_node):
+    cursor = QueryCursor(query(source.language))
+    cursor.set_max_start_depth(4 * MAX_DEPTH)
+    for pattern, captures in cursor.matches(tree.root_node):
         if "embedded" not in captures:
             yield pattern, captures
         elif depth < 3 and (block := captures["embedded"][0]).child_count > 2:
@@ -171,6 +178,8 @@ def _symbol(source: Source, kind: str, captures: Captures) -> Symbol:
     start, end = name[0].start_byte, name[-1].end_byte
     written = split_name(text[start:end].decode(errors="replace"))
     name_at = max(text.rfind(written[-1].encode(), start, end), start)
+    if kind == "impl":
+        written = written[-1:]
     if kind == "local":
         return Symbol(kind, written, start, end, name_at, 0, 0, (0, 0))
     for owner in captures.get("owner", ()):
@@ -207,6 +216,8 @@ def _wraps(parent: Node, node: Node) -> bool:
     """Not if it also holds others of the kind, as in `const a = 1, b = 2`."""
     if node.type.endswith("_specifier"):  # `struct a {...} b;` defines two things
         return parent.type == "template_declaration"
+    if (second := parent.child(1) if parent.child_count > 1 else None) and second.type == "(":
+        return False  # a group, as in Go's `type ( ... )`
     return all(
         not each or each.type != node.type
         for each in (node.prev_named_sibling, node.next_named_sibling)
@@ -224,57 +235,59 @@ def _body(node: Node) -> Node | None:
 
 def _nest(result: Outline, ordered: list[Symbol]) -> None:
     around: list[Symbol] = []
-    variables: set[tuple[str, ...]] = set()
+    kinds: dict[tuple[str, ...], str] = {}
     for symbol in ordered:
         while around and around[-1].end < symbol.end:
             around.pop()
         if len(around) >= MAX_DEPTH:
             continue
-        # What comes before a name is not inside it, but for the fields of a `typedef struct`.
-        holders = [
-            each
-            for each in reversed(around)
-            if each.kind == "scope"
-            or (
-                (each.start, each.end) != (symbol.start, symbol.end)
-                and (each.name_at < symbol.name_at or symbol.kind in ("field", "constant"))
-            )
-        ]
-        in_body = bool(holders) and (holders[0].kind == "scope" or holders[0].kind in CALLABLES)
+        holders = [each for each in reversed(around) if _holds(each, symbol)]
+        body = holders[0] if holders and holders[0].kind in {"scope", *CALLABLES} else None
         if symbol.kind == "scope":
             around.append(symbol)
-        elif symbol.kind == "local" or (symbol.kind == "variable" and in_body):
-            span = (holders[0].start, holders[0].end) if in_body else (symbol.start, symbol.end)
-            result.locals[symbol.name][symbol.name_at] = span
-        elif not any(start <= symbol.name_at < end for start, end in result.imports):
-            kinds = CLASSES if symbol.kind == "attribute" else None
-            parents = (
-                each for each in holders if (each.kind in kinds if kinds else each.kind != "scope")
+        elif symbol.kind == "local" or (symbol.kind == "variable" and body):
+            result.locals[symbol.name][symbol.name_at] = (
+                (body or symbol).start,
+                (body or symbol).end,
             )
-            parent = next(parents, None)
-            if kinds and parent is None:
-                continue
-            symbol.chain = (*(parent.chain if parent else ()), *symbol.written)
-            if symbol.kind in ("variable", "attribute"):
-                if symbol.chain in variables:
-                    continue  # assigned again
-                variables.add(symbol.chain)
-            if not kinds:
+        elif symbol.kind == "attribute":
+            owner = next((each for each in holders if each.kind in CLASSES), None)
+            if owner and _adopt(owner, symbol, kinds):
+                result.symbols.append(symbol)
+        elif not any(start <= symbol.name_at < end for start, end in result.imports):
+            parent = next((each for each in holders if each.kind != "scope"), None)
+            if _adopt(parent, symbol, kinds):
+                result.symbols.append(symbol)
                 around.append(symbol)
-            _adopt(parent, symbol)
-            result.symbols.append(symbol)
 
 
-def _adopt(parent: Symbol | None, symbol: Symbol) -> None:
+def _holds(outer: Symbol, inner: Symbol) -> bool:
+    """What comes before a name is not inside it, but for the fields of a `typedef struct`."""
+    if outer.kind == "scope":
+        return True
+    is_after = outer.name_at < inner.name_at or inner.kind in ("field", "constant")
+    return is_after and (outer.start, outer.end) != (inner.start, inner.end)
+
+
+def _adopt(parent: Symbol | None, symbol: Symbol, kinds: dict[tuple[str, ...], str]) -> bool:
+    """False for a variable that is only assigned again. `kinds` holds the symbols so far."""
+    symbol.chain = (*(parent.chain if parent else ()), *symbol.written)
+    if symbol.kind in ("variable", "attribute") and kinds.get(symbol.chain) in (
+        "variable",
+        "field",
+    ):
+        return False
     in_class = parent is not None and parent.kind in CLASSES
-    if symbol.kind == "function" and (in_class or len(symbol.written) > 1):
+    has_owner = len(symbol.written) > 1 and kinds.get(symbol.chain[:-1]) != "namespace"
+    if symbol.kind == "function" and (in_class or has_owner):
         symbol.kind = "method"
-    elif symbol.kind == "attribute" or (symbol.kind == "variable" and in_class):
+    elif symbol.kind in ("variable", "attribute") and in_class:
         symbol.kind = "field"
-    symbol.parent = parent
+    kinds[symbol.chain], symbol.parent = symbol.kind, parent
     if parent:
         parent.children.append(symbol)
         symbol.namespaces = len(parent.chain) if parent.kind == "namespace" else parent.namespaces
+    return True
 
 
 def _is_hoisted(symbol: Symbol) -> bool:

@@ -124,7 +124,11 @@ def syntax_errors(tree: tree_sitter.Tree) -> Iterator[tree_sitter.Node]:
         if inner := [child for child in node.children if child.has_error]:
             waiting += reversed(inner)
         else:
-            yield node
+            # An error may take in whole statements; the trouble starts at its first loose token.
+            loose = (
+                child for child in node.children if not child.child_count and not child.is_extra
+            )
+            yield next(loose, node)
 
 
 def is_prose(node: tree_sitter.Node) -> bool:

@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import json
+import re
 import sys
 import tomllib
 import warnings
@@ -25,6 +26,10 @@ from bob_tui.workspace.text import excerpt, shown_text
 DIAGNOSTIC_SECONDS = 3.0
 MAX_SHOWN = 8
 MAX_CHECKED_BYTES = 1024 * 1024
+# The project may use a later Python than the one that runs us.
+_NEWER_PYTHON = re.compile(
+    r"""^\s*(?:(?:type|lazy) \w|(?:async def|def|class) \w+\[|except\*? [\w.]+,)|\b[rR]?[ft]r?["']"""
+)
 _FILE_NAME = "<edited>"
 warnings.filterwarnings("ignore", module=_FILE_NAME)
 
@@ -86,6 +91,8 @@ def _check_python(data: bytes) -> Problem | None:
     try:
         ast.parse(shown_text(data), _FILE_NAME)
     except SyntaxError as error:
+        if _NEWER_PYTHON.search(error.text or "") and not isinstance(error, IndentationError):
+            return next(iter(_grammar_errors("edited.py", data)), None)
         version = "by Python {}.{}".format(*sys.version_info)
         quoted = (error.text or "").strip()[:120]
         return Problem(error.lineno or 1, f"{error.msg} ({version}): {quoted}", "")

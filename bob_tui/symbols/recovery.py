@@ -17,7 +17,6 @@ from bob_tui.symbols.parsing import Source, Span, parse
 if TYPE_CHECKING:
     from tree_sitter import Tree
 
-MAX_BYTES = 512 * 1024
 _LEVELS = 3
 _OPENS = re.compile(rb"\s*(?!(?:end|else|elif|elsif|fi|done|esac|where|rescue|ensure)\b)[\w@]")
 
@@ -25,7 +24,7 @@ _OPENS = re.compile(rb"\s*(?!(?:end|else|elif|elsif|fi|done|esac|where|rescue|en
 def blocks(source: Source, tree: Tree) -> Iterator[Tree]:
     """A tree for each block in the damaged parts of the file."""
     root = tree.root_node
-    if not root.has_error or len(source.text) > MAX_BYTES:
+    if not root.has_error:
         return
     parts = [root] if root.is_error else [node for node in root.children if node.has_error]
     if source.language.noise:

@@ -107,6 +107,9 @@ def _uses(outline: Outline, home: Outline, target: Symbol) -> Iterator[Reference
             in_class = outline is home and parent is not None and parent.start <= at < parent.end
             needs_qualifier = target.kind == "method" and not language.bare_members
             shadowed = any(first <= at < last for first, last in shadows.values())
+            if language.key == "php":  # where `$pay` has nothing to do with `pay`
+                is_variable = home.source.text[target.name_at - 1] == ord("$") and not is_member
+                shadowed = (text[at - 1] == ord("$")) != is_variable
             if shadowed or has_own or (needs_qualifier and not in_class):
                 continue
         row, column = outline.source.position(at)

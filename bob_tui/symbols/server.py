@@ -93,7 +93,7 @@ class Server:
     async def references(
         self, source: Source, at: int, mentions: Sequence[str]
     ) -> dict[str, list[tuple[int, int]]]:
-        """Rows and UTF-16 columns, by absolute path. `mentions` are the files that have the name."""
+        """Rows and UTF-16 columns, by absolute path. The name occurs in `mentions`."""
         if not self._offers.get("referencesProvider"):
             raise ServerError("does not find references")
         others = [name for name in mentions if name != source.name]

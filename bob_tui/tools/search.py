@@ -4,6 +4,8 @@ import asyncio
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 from pydantic import Field
 
@@ -28,6 +30,7 @@ from bob_tui.workspace.walk import MAX_FILES, Files, all_files
 MAX_PATHS = 150
 MAX_CONTEXT = 50
 _MAX_ROWS = 4000
+_MAX_LISTED = 300
 _NARROW = "Narrow the pattern, path or include to see the rest"
 
 
@@ -111,24 +114,31 @@ async def _prepare_grep(arguments: Grep, context: Context) -> Prepared:
     async def run(location: Location) -> Result:
         scope = Scope.of(context.session.workspace, location)
         found = await search(scope, wanted, "lines", _MAX_ROWS)
-        if found.full:
-            begun, found = found, await search(scope, wanted, "counts", MAX_FILES)
-            for name in begun.files.keys() & found.files.keys():
-                found.files[name].lines = begun.files[name].lines
+        if flooded := found.full:
+            found = await _count(scope, wanted)
         if include:
             found.files = {
                 name: hits
                 for name, hits in found.files.items()
                 if include.matches(scope.relative(name)) or include.matches(name)
             }
-        if len(found.files) > 500:
-            return await asyncio.to_thread(_report, scope, found, wanted.context)
-        return _report(scope, found, wanted.context)
+        report = partial(_report, scope, found, wanted.context > 0, flooded)
+        return await asyncio.to_thread(report) if len(found.files) > _MAX_LISTED else report()
 
     return prepare_read(context, arguments.path, run)
 
 
-def _report(scope: Scope, found: Found, context: int) -> Result:
+async def _count(scope: Scope, wanted: Search) -> Found:
+    """For more matches than can be shown. Lines are fetched only if a few a file might fit."""
+    found = await search(scope, wanted, "counts", MAX_FILES)
+    if len(found.files) <= _MAX_LISTED:
+        listed = await search(scope, replace(wanted, context=0), "lines", 25 * _MAX_ROWS)
+        for name in listed.files.keys() & found.files.keys():
+            found.files[name].lines = listed.files[name].lines
+    return found
+
+
+def _report(scope: Scope, found: Found, context: bool, flooded: bool) -> Result:
     files = {name: hits for name, hits in sorted(found.files.items()) if hits.count}
     matches = counted(sum(hits.count for hits in files.values()), "match", "matches")
     summary = f"{matches} in {counted(len(files), 'file')}" if files else "no matches"
@@ -138,11 +148,13 @@ def _report(scope: Scope, found: Found, context: int) -> Result:
         f"{counted(found.unreadable, 'path')} could not be read" if found.unreadable else "",
         withheld_note(scope, not files),
     )
-    text = first_that_fits(_stages(files, summary, context)) if files else "No matches."
+    text = first_that_fits(_stages(files, summary, context, flooded)) if files else "No matches."
     return Result(with_notes(text, *notes), summary=summary)
 
 
-def _stages(files: dict[str, Hits], summary: str, context: int) -> Iterator[Iterable[str]]:
+def _stages(
+    files: dict[str, Hits], summary: str, context: bool, flooded: bool
+) -> Iterator[Iterable[str]]:
     def listing(note: str, with_context: bool, most: int) -> Iterator[str]:
         if note:
             yield f"[{summary}. {note}]"
@@ -150,11 +162,11 @@ def _stages(files: dict[str, Hits], summary: str, context: int) -> Iterator[Iter
             yield from _rows(name, hits, with_context, most)
 
     most = max(hits.count for hits in files.values())
-    if all(sum(bool(line.column) for line in hits.lines) == hits.count for hits in files.values()):
-        yield listing("", bool(context), most)
-        if context:
-            yield listing(f"Context is left out. {_NARROW}", False, most)
-    for some in (100, 30, 10, 3, 1):
+    if not flooded:
+        yield listing("", context, most)
+    if context and (not flooded or len(files) <= _MAX_LISTED):
+        yield listing(f"Context is left out. {_NARROW}", False, most)
+    for some in (100, 30, 10, 3, 1) if len(files) <= _MAX_LISTED else ():
         yield listing(f"Showing up to {some} a file. {_NARROW}", False, some)
     counts = {name: hits.count for name, hits in files.items()}
     yield [f"[{summary}. Showing counts. {_NARROW}]", *counts_by_file(counts, "match", "matches")]

@@ -64,7 +64,7 @@ async def _prepare_find(arguments: FindSymbol, context: Context) -> Prepared:
 
     async def run(location: Location) -> Result:
         scope, reading = Scope.of(workspace, location), Reading(workspace)
-        matches, others = await find_definitions(scope, wanted, reading)
+        matches, others = await find_definitions(scope, wanted, reading, arguments.depth > 0)
         notes = [*reports.reading_notes(reading, "define it"), withheld_note(scope, False)]
         if not matches:
             text = reports.no_symbol(arguments.name_path, others)

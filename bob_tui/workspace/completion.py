@@ -10,6 +10,7 @@ from bob_tui.workspace.scope import Scope
 from bob_tui.workspace.walk import all_files
 
 _FRESH_SECONDS = 1.0
+_REST_FACTOR = 10  # a large tree is walked less often
 _WAIT_SECONDS = 0.02
 
 
@@ -113,7 +114,7 @@ class PathCompleter:
         files = await all_files(Scope.of(workspace, workspace.locate(".")))
         await asyncio.to_thread(self._take, files.names)
         self._walk_seconds = time.monotonic() - started
-        self._stale_at = time.monotonic() + max(_FRESH_SECONDS, 10 * self._walk_seconds)
+        self._stale_at = time.monotonic() + max(_FRESH_SECONDS, _REST_FACTOR * self._walk_seconds)
 
     def _take(self, names: list[str]) -> None:
         import rapidfuzz.process  # noqa: F401 (loaded here, off the event loop)

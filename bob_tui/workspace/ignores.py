@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -36,20 +37,29 @@ def text_encoding(data: bytes) -> str:
 
 @lru_cache(maxsize=32)
 def _compile(data: bytes) -> Rules | None:
-    from pathspec import GitIgnoreSpec
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-    patterns = []
+    rules: list[tuple[re.Pattern[str], bool, bool]] = []
     for line in _fold(data.decode(text_encoding(data), "replace")).splitlines():
-        with suppress(ValueError):  # git skips a malformed line too
-            patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
-    spec = GitIgnoreSpec([each for each in patterns if each.include is not None], backend="simple")
-    if not spec.patterns:
+        for_folders = line.rstrip().endswith("/")
+        with suppress(ValueError, re.error):  # git skips a malformed line too
+            pattern = GitIgnoreSpecPattern(line.rstrip()[:-1] if for_folders else line)
+            if pattern.regex is not None and pattern.include is not None:
+                # pathspec also matches what is under a match, which misleads once `!` is used.
+                alone = pattern.regex.pattern.replace("(?:(?P<ps_d>/)|$)", "$")
+                rules.insert(0, (re.compile(alone, re.DOTALL), for_folders, pattern.include))
+    if not rules:
         return None
 
     @lru_cache(maxsize=1 << 17)
     def ignores(path: str) -> bool:
-        # As in git, nothing comes back from under an ignored folder.
-        parent = path[: path.rfind("/", 0, -1) + 1]
-        return (bool(parent) and ignores(parent)) or spec.match_file(_fold(path))
+        # As in git, nothing comes back from under an ignored folder, and the last rule wins.
+        parent, name = path[: path.rfind("/", 0, -1) + 1], _fold(path.removesuffix("/"))
+        if parent and ignores(parent):
+            return True
+        for regex, for_folders, ignored in rules:
+            if (path[-1] == "/" or not for_folders) and regex.search(name):
+                return ignored
+        return False
 
     return ignores

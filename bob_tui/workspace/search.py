@@ -20,8 +20,11 @@ Output = Literal["lines", "counts", "files"]
 # ripgrep ends the numbers with `:` on a match and `-` on context; git ends them with NUL.
 _LINE = re.compile(rb"^([^\0\n]+)\0(\d+)(?::(\d+):|\0(\d+)\0|[-\0])(.*)\n", re.MULTILINE)
 _COUNT = re.compile(rb"([^\0\n]+)\0(?:(\d+)\n)?")
-_UNREADABLE = re.compile(r"\(os error \d+\)$|^(?:warning|error): ?(?:could not open|failed to|')")
+_UNREADABLE = re.compile(
+    r"\(os error \d+\)$|UTF-8 error|^(?:warning|error): ?(?:could not open|failed to|')"
+)
 _RUNAWAY = re.compile(r"(?:match|stack|depth|heap) limit")
+_NEEDS_PCRE = re.compile(r"\(\?(?:<?[=!]|>)|\\[1-9KhRQZ]|[*+?]\+")
 _QUICK_BYTES = 64 * 1024
 
 
@@ -72,7 +75,7 @@ async def search(scope: Scope, wanted: Search, output: Output, max_rows: int) ->
         scope.top,
         max_rows=max_rows,
         row_end=b"\0" if output == "files" else b"\n",
-        fatal=b"PCRE2: error matching",
+        fatal=b"match limit",
         environment=environment,
     )
     errors = done.errors.decode(errors="replace")
@@ -104,6 +107,8 @@ def _ripgrep(scope: Scope, wanted: Search, output: Output) -> list[str]:
         *scope.ripgrep_options(wanted.names),
         *("--with-filename", "--color=never", "--engine=auto", *shape[output]),
         *(["--crlf"] if "$" in wanted.pattern else []),
+        # The engine for such patterns gives up on a file at its first invalid byte.
+        *(["--encoding=utf-8"] if _NEEDS_PCRE.search(wanted.pattern) else []),
         *(["--ignore-case"] if wanted.ignore_case else []),
         *(f"--regexp={wanted.pattern}", "--", scope.target),
     ]
@@ -115,6 +120,7 @@ def _git_grep(scope: Scope, wanted: Search, output: Output) -> list[str]:
         "counts": ["--count"],
         "files": ["--files-with-matches"],
     }
+    settings = "(*ANYCRLF)" * ("$" in wanted.pattern) + "(*UCP)" * ("\\w" in wanted.pattern.lower())
     paths = [f":(literal){scope.target}"]
     if are_plain(wanted.names) and not scope.is_file:
         folder = re.sub(r"[\\*?\[]", r"\\\g<0>", scope.target)
@@ -124,7 +130,7 @@ def _git_grep(scope: Scope, wanted: Search, output: Output) -> list[str]:
         *([] if scope.is_file else ["--exclude-standard"]),
         *("--perl-regexp", "-I", "--null", "--color=never", *shape[output]),
         *(["--ignore-case"] if wanted.ignore_case else []),
-        *("-e", f"(*ANYCRLF){wanted.pattern}" if "$" in wanted.pattern else wanted.pattern),
+        *("-e", settings + wanted.pattern),
         *("--", *paths, ":(exclude)*\n*"),
     ]
 

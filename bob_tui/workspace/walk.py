@@ -3,8 +3,10 @@
 import asyncio
 import os
 import shutil
+import stat
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,8 +80,9 @@ def _walk_files(scope: Scope) -> Files:
     names: list[str] = []
     deadline = time.monotonic() + capture.DEADLINE_SECONDS
     for name in entries(scope):
-        if name[-1] != "/" and not os.path.islink(os.path.join(scope.filter.root, name)):
-            names.append(name)
+        with suppress(OSError):
+            if stat.S_ISREG(os.lstat(os.path.join(scope.filter.root, name)).st_mode):
+                names.append(name)
         if len(names) > MAX_FILES or time.monotonic() > deadline:
             return Files(names, whole=False)
     return Files(names, whole=True)

@@ -18,7 +18,8 @@ from pathlib import Path
 from bob_tui.symbols.servers import KNOWN
 from bob_tui.workspace.completion import PathCompleter
 from bob_tui.workspace.paths import Workspace
-from tests.benchmarks.sources import Tools, fetch
+from tests.benchmarks.sources import fetch
+from tests.support.read_tools import ReadTools
 
 PROJECTS = ("ansible==10.7.0", "homeassistant==2024.12.5")
 RARE, RARE_FILE = "async_track_utc_time_change", "homeassistant/helpers/event.py"
@@ -31,7 +32,7 @@ def first_call(tool, arguments):
     """Runs in the new process."""
 
     async def call():
-        tools = Tools(fetch("pip", *PROJECTS))
+        tools = ReadTools(fetch("pip", *PROJECTS))
         started = time.perf_counter()
         result = await tools.call(tool, **json.loads(arguments))
         print(json.dumps([time.perf_counter() - started, result.summary]))
@@ -119,7 +120,7 @@ async def peer(label, answer, our_seconds):
         outcome = "had not answered"
     seconds = time.perf_counter() - started
     print(
-        f"{label} {outcome} after {seconds:.1f} s: {seconds / our_seconds:.0f} x ours  (target 10 x)"
+        f"{label} {outcome} after {seconds:.1f} s: {seconds / our_seconds:.0f} x ours (target 10)"
     )
 
 

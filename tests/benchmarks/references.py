@@ -12,7 +12,8 @@ from pathlib import Path
 
 from bob_tui.symbols.finding import read_outline
 from bob_tui.symbols.servers import KNOWN
-from tests.benchmarks.sources import Tools, fetch
+from tests.benchmarks.sources import fetch
+from tests.support.read_tools import ReadTools
 
 PROJECT = "werkzeug==3.1.3"
 SYMBOLS = 30
@@ -20,7 +21,7 @@ SYMBOLS = 30
 
 def places(result):
     """The (file, line) pairs in an answer, and those of them in files that import the symbol."""
-    assert "Showing counts" not in result.text, result.text
+    assert "The others, by file" not in result.text, result.text
     found, importing, file, apart = set(), set(), "", False
     for row in result.text.split("\n")[1:]:
         if number := re.match(r"(\d+) in ", row):
@@ -32,7 +33,7 @@ def places(result):
 
 
 def candidates(tools):
-    workspace = tools.session.workspace
+    workspace = tools.workspace
     symbols = [
         (name, "/" + "/".join(symbol.chain), symbol.kind)
         for name in sorted(str(p.relative_to(workspace.root)) for p in workspace.root.rglob("*.py"))
@@ -50,7 +51,7 @@ async def main():
     server = next((each for each in KNOWN["python"] if shutil.which(each[0])), None)
     if not server:
         sys.exit("Install pyright or ty.")
-    by_name, by_server, rows = Tools(root), Tools(root, server), []
+    by_name, by_server, rows = ReadTools(root), ReadTools(root, {"python": server}), []
     try:
         for path, name_path, kind in candidates(by_name):
             asked = {"name_path": name_path, "path": path}
@@ -59,13 +60,12 @@ async def main():
             if truth := places(exact)[0]:  # a symbol that nothing uses measures nothing
                 found, importing = places(await by_name.call("FindReferencingSymbols", **asked))
                 rows.append((truth, found, importing))
-                print(
-                    f"{kind:<9}{name_path:<56}server {len(truth):>3}  by name {len(found):>3}  both {len(truth & found):>3}"
-                )
+                counts = f"server {len(truth):>3}  by name {len(found):>3}"
+                print(f"{kind:<9}{name_path:<56}{counts}  both {len(truth & found):>3}")
             if len(rows) == SYMBOLS:
                 break
     finally:
-        await by_server.session.language_servers.close()
+        await by_server.language_servers.close()
     print(f"{len(rows)} symbols of {root.name}, against {server[0]}:")
     for label, column in (("every file", 1), ("files that import it", 2)):
         both = sum(len(row[0] & row[column]) for row in rows)

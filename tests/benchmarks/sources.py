@@ -5,16 +5,8 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from types import SimpleNamespace
-
-from bob_tui.protocol.proposals import Accept
-from bob_tui.symbols.servers import LanguageServers
-from bob_tui.tools import read, search, symbols
-from bob_tui.tools.base import Context
-from bob_tui.workspace.paths import Workspace
 
 CACHE = Path(tempfile.gettempdir()) / f"bob-tui-sources-{os.getuid()}"
-TOOLS = {tool.name: tool for tool in (*read.TOOLS, *search.TOOLS, *symbols.TOOLS)}
 
 
 def fetch(registry, *packages):
@@ -42,17 +34,3 @@ def fetch(registry, *packages):
                 shutil.unpack_archive(archive, unpacked, "zip")
         unpacked.rename(folder)
     return folder
-
-
-class Tools:
-    """The read tools on a folder. `server` is the command line of a Python language server."""
-
-    def __init__(self, root, server=()):
-        workspace = Workspace(root)
-        settings = SimpleNamespace(language_servers={"python": server})
-        servers = LanguageServers(workspace, lambda: settings, dict(os.environ), lambda: True)
-        self.session = SimpleNamespace(workspace=workspace, language_servers=servers)
-
-    async def call(self, name, **arguments):
-        tool, context = TOOLS[name], Context(self.session, None, "", None)
-        return await (await tool.prepare(tool.arguments(**arguments), context)).run(Accept())

@@ -1,0 +1,159 @@
+import os
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from bob_tui.protocol.changes import FileChange
+from bob_tui.symbols.problems import new_problems
+from tests.support.agent import until
+from tests.support.programs import needs
+from tests.support.read_tools import ReadTools, write_tree
+
+# Text outside ASCII stands before each name, and a namesake that is no reference after it.
+PYTHON = {
+    "cart.py": 'class Cart:\n    s = "😀😀한글"; total = lambda self: 1\n\nclass Bag:\n    def total(self): ...\n',
+    "use.py": 'from cart import Bag, Cart\ndef pay(): print("😀한글", Cart().total())\nBag().total()\n',
+}
+TYPESCRIPT = {
+    "cart.ts": "/* 😀😀한글 */ export class Cart { total() {} }\nexport class Bag { total() {} }\n",
+    "use.ts": 'import { Bag, Cart } from "./cart";\nfunction pay() { "😀한글"; new Cart().total(); }\nnew Bag().total();\n',
+}
+CPP = {
+    "cart.h": "/* 😀😀한글 */ struct Cart { void total() {} };\nstruct Bag { void total() {} };\n",
+    "use.cpp": '#include "cart.h"\nvoid pay() { /* 😀한글 */ Cart().total(); }\nvoid b() { Bag().total(); }\n',
+}
+GO = {
+    "go.mod": "module shop\ngo 1.18\n",
+    "cart.go": "package shop\ntype Cart struct{}\ntype Bag struct{}\n/* 😀😀한글 */ func (Cart) total() {}\nfunc (Bag) total() {}\n",
+    "use.go": "package shop\nfunc pay() { /* 😀한글 */ Cart{}.total() }\nfunc b() { Bag{}.total() }\n",
+}
+SERVERS = [
+    pytest.param({"python": ("ty", "server")}, PYTHON, marks=needs("ty"), id="ty"),
+    pytest.param({}, PYTHON, marks=needs("pyright-langserver"), id="pyright"),
+    pytest.param({}, TYPESCRIPT, marks=needs("typescript-language-server"), id="typescript"),
+    pytest.param({}, CPP, marks=needs("clangd"), id="clangd"),
+    pytest.param({}, GO, marks=needs("gopls", "go"), id="gopls"),
+]
+ASKED = {"name_path": "Cart/total", "path": "cart.py"}
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def faulty(fault, record):
+    return (
+        sys.executable,
+        "-S",
+        str(Path(__file__).with_name("faulty_server.py")),
+        fault,
+        str(record),
+    )
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """A busy machine must not miss a deadline that a test is not about."""
+    monkeypatch.setattr("bob_tui.symbols.servers.START_SECONDS", 90)
+    monkeypatch.setattr("bob_tui.symbols.server._LOAD_SECONDS", 90)
+    monkeypatch.setattr("bob_tui.tools.symbols.REFERENCE_SECONDS", 90)
+    monkeypatch.setattr("bob_tui.symbols.problems.DIAGNOSTIC_SECONDS", 90)
+
+
+@pytest.mark.parametrize(("setting", "files"), SERVERS)
+async def test_a_real_server_gives_exact_references_and_new_diagnostics(tmp_path, setting, files):
+    ws = tmp_path / "my 가게"
+    write_tree(ws, files)
+    home, use = (next(name for name in files if name.startswith(s)) for s in ("cart", "use"))
+    earlier = set(psutil.Process().children(recursive=True))
+
+    async def references():
+        head, *rows = await tools.rows("FindReferencingSymbols", name_path="Cart/total", path=home)
+        assert ". From " in head
+        return [row.split(" | ")[0] for row in rows]
+
+    async def edit(old, new):
+        before = (ws / use).read_bytes()
+        (ws / use).write_bytes(after := before.replace(old, new))
+        return await new_problems(FileChange(use, before, after), tools.language_servers)
+
+    async with ReadTools(ws, setting) as tools:
+        assert await references() == [use, "2 in pay"]
+
+        copy = use.replace("use", "new")
+        text = files[use].replace("pay", "buy").replace(" b()", " c()")
+        write_tree(ws, {copy: text, use: "\n" + files[use]})
+        assert await references() == [copy, "2 in buy", use, "3 in pay"]
+        (ws / copy).unlink()
+        assert await references() == [use, "3 in pay"]
+
+        problems = await edit(b".total()", b".wrong()")
+        assert problems.startswith(f"New problems in {use}, from ")
+        assert "line 3:" in problems
+        assert "wrong" in problems
+        assert await edit(b"\n", b"\n\n") == ""
+        started = set(psutil.Process().children(recursive=True)) - earlier
+    assert started
+    await until(lambda: not any(is_alive(each.pid) for each in started))
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("crashes", "stopped (no toolchain is installed)"),
+        ("mute", "did not start in 1 s"),
+        ("dies", "stopped"),
+        ("hangs", "did not answer in 0.2 s"),
+        ("babbles", "malformed answer"),
+    ],
+)
+async def test_a_failing_server_gives_way_to_names_and_leaves_no_process(
+    ws, monkeypatch, fault, cause
+):
+    if fault == "mute":
+        monkeypatch.setattr("bob_tui.symbols.servers.START_SECONDS", 1)
+    if fault == "hangs":
+        monkeypatch.setattr("bob_tui.tools.symbols.REFERENCE_SECONDS", 0.2)
+    write_tree(ws, PYTHON)
+    record = ws.parent / "processes"
+    record.touch()
+    async with ReadTools(ws, {"python": faulty(fault, record)}) as tools:
+        for _ in range(5):
+            result = await tools.call("FindReferencingSymbols", **ASKED)
+            assert cause in result.text
+            assert "Matched by name" in result.text
+            assert "2 in pay" in result.text
+        assert len(record.read_text().splitlines()) <= 3
+        await until(lambda: not any(is_alive(int(pid)) for pid in record.read_text().split()))
+
+
+async def test_a_server_that_is_not_installed_is_named(ws):
+    write_tree(ws, PYTHON)
+    async with ReadTools(ws, {"python": ("no-such-server",)}) as tools:
+        result = await tools.call("FindReferencingSymbols", **ASKED)
+    assert "no-such-server could not be run" in result.text
+
+
+async def test_a_server_starts_only_when_trusted_and_needed_and_ends_with_the_session(
+    agent, ws, monkeypatch
+):
+    write_tree(ws, PYTHON)
+    record, program = ws.parent / "processes", ws.parent / "bin/pyright-langserver"
+    command = " ".join(f"'{word}'" for word in faulty("babbles", record))
+    write_tree(program.parent, {program.name: f"#!/bin/sh\nexec {command}\n"})
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+    assert "trusted this folder" in (await agent.call("FindReferencingSymbols", **ASKED)).text
+    await agent.resume(trust=True)
+    await agent.call("FindSymbol", **ASKED)
+    assert not record.exists()
+    await agent.call("FindReferencingSymbols", **ASKED)
+    started = [int(pid) for pid in record.read_text().split()]
+    assert all(map(is_alive, started))
+    await agent.close()
+    await until(lambda: not any(map(is_alive, started)))
