@@ -77,7 +77,8 @@ class Job:
     def info(self) -> JobInfo:
         ending = "" if self.alive else self.ending
         failed = not self.alive and self.process.exit_code != 0
-        return JobInfo(self.id, self.command, self.background, self.waiting, ending, failed)
+        waiting = self.waiting and not self.entered
+        return JobInfo(self.id, self.command, self.background, waiting, ending, failed)
 
     @property
     def display(self) -> Display:
@@ -190,9 +191,7 @@ class Job:
             self.waiting = False
             self._announce()
         loop = asyncio.get_running_loop()
-        if self.transcript and (
-            not self._check or self._check.when() > loop.time() + QUIET_SECONDS
-        ):
+        if not self._check or self._check.when() > loop.time() + QUIET_SECONDS:
             self._check_in(QUIET_SECONDS)
 
     def _check_in(self, seconds: float) -> None:
@@ -205,6 +204,8 @@ class Job:
         quiet = time.monotonic() - self.active_at
         if quiet < QUIET_SECONDS:
             self._check_in(QUIET_SECONDS - quiet)
+        elif self.origin == "shell":  # what ran in it may have ended
+            self._announce()
         elif self._seems_to_wait():
             self.waiting = True
             self._announce()

@@ -22,7 +22,7 @@ KEPT_BACKGROUND_RESULTS = 64
 
 
 class Jobs:
-    """`on_change` is called when the list of jobs, and so perhaps `busy`, has changed."""
+    """`on_change` is called whenever `busy` may have changed."""
 
     def __init__(
         self, folder: Path, root: Path, environment: dict[str, str], emit: Callable[[Event], None]
@@ -125,13 +125,13 @@ class Jobs:
     def _launch(
         self, id: str, command: str, argv: list[str], folder: Path, origin: Origin, background: bool
     ) -> Job:
-        size = self.viewer.size_for(user_only=origin != "agent")
+        size = self.viewer.size_for(user_only=origin == "shell")
         output_file = self.folder / f"{new_id()}.txt"
         job = Job(id, command, origin, size, output_file, self._publish, self.viewer.touched)
         job.background = background
         self._jobs[id] = job
         environment = terminal_environment(self._environment, origin) | {"PWD": str(folder)}
-        # What the user sends out of their own shell's session, such as a tmux server, is theirs.
+        # What the user leaves behind in their own shell, such as a tmux server, is theirs.
         adopt = origin != "shell"
         run = asyncio.create_task(job.process.run(self._spawner, argv, folder, environment, adopt))
         self._runs.add(run)
@@ -145,7 +145,7 @@ class Jobs:
         if listed != self._listed:
             self._listed = listed
             self._emit(listed)
-            self.on_change()
+        self.on_change()
 
     def _retire_old_jobs(self) -> None:
         """The model may ask for a background job's result long after its screen has gone."""

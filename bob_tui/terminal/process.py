@@ -169,9 +169,9 @@ class Process:
 
     def has_children(self) -> bool:
         """Whether more than the command itself runs."""
-        from bob_tui.terminal.tree import members
+        from bob_tui.terminal.tree import followers
 
-        return self.started and len(members(self._warden)) > 1
+        return self.started and len(followers(self._warden)) > 1
 
     def drain(self) -> None:
         """Passes on what is waiting, which is never more than the terminal's own buffers hold."""

@@ -12,15 +12,23 @@ GRACE_SECONDS = 1.0
 GIVE_UP_SECONDS = 3.0
 
 
+def followers(leader: int) -> set[int]:
+    """The other processes in `leader`'s session. This is much quicker than `members`."""
+    found = set()
+    for pid in psutil.pids():
+        with contextlib.suppress(OSError):
+            if pid not in (0, leader) and os.getsid(pid) == leader:
+                found.add(pid)
+    return found
+
+
 def members(leader: int) -> set[psutil.Process]:
     """The live processes in `leader`'s session, and their descendants, without the leader."""
     parents: dict[int, int] = {}
-    found: set[int] = set()
+    found = followers(leader) | {leader}
     for pid in psutil.pids():
-        with contextlib.suppress(OSError, psutil.Error):
+        with contextlib.suppress(psutil.Error):
             parents[pid] = psutil.Process(pid).ppid()
-            if pid and os.getsid(pid) == leader:
-                found.add(pid)
     while more := {pid for pid, parent in parents.items() if parent in found} - found:
         found |= more
     processes = set()

@@ -12,7 +12,7 @@ from bob_tui.terminal.process import Size
 
 UNWATCHED_SIZE = Size(120, 40)
 # Programs cut their output to fit, so a small pane must not starve the model.
-SMALLEST_FOR_LINES = Size(60, 1)
+SMALLEST_FOR_LINES = Size(120, 1)
 SMALLEST_FOR_SCREENS = Size(80, 24)
 LARGEST = Size(1000, 500)
 FRAME_SECONDS = 1 / 20
@@ -75,7 +75,7 @@ class Viewer:
         self._schedule()
 
     def _fit(self, job: Job) -> None:
-        user_only = job.entered or job.origin != "agent" or not job.alive
+        user_only = job.entered or job.origin == "shell" or not job.alive
         job.resize(self.size_for(user_only, job.display.emulator.full_screen))
 
     def _schedule(self) -> None:

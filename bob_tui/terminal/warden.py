@@ -14,30 +14,33 @@ import socket
 import sys
 import termios
 
+from bob_tui.terminal.tree import end_tree, followers, members
+
 _IUTF8 = 0x4000
 _PR_SET_CHILD_SUBREAPER = 36
 _SURVIVOR_CHECK_SECONDS = 0.5
 _CATCHABLE = set(map(int, signal.valid_signals())) - {signal.SIGKILL, signal.SIGSTOP}
+_IS_LINUX = sys.platform == "linux"
 _libc = ctypes.CDLL(None)
 
 
 def split_off_warden(line: socket.socket, folder: str, adopt: bool) -> None:
     """Runs in the new session's leader, and returns only in the child that will be the command.
 
-    With `adopt`, on Linux, even a daemon that leaves the session stays in the tree.
+    With `adopt`, the warden stays for what outlives the command. On Linux that takes in even a
+    daemon that has left the session.
     """
     os.chdir(folder)
     modes = termios.tcgetattr(0)
     modes[0] |= _IUTF8
     termios.tcsetattr(0, termios.TCSANOW, modes)
-    adopting = adopt and sys.platform == "linux"
-    adopting = adopting and _libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+    inherits = adopt and _IS_LINUX and _libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     if command := os.fork():
         try:
-            _Warden(line, command, adopting).watch()
+            _Warden(line, command, looks_for_strays=adopt and not inherits).watch()
         finally:
             os._exit(0)
     line.close()
@@ -49,10 +52,10 @@ def split_off_warden(line: socket.socket, folder: str, adopt: bool) -> None:
 
 
 class _Warden:
-    def __init__(self, line: socket.socket, command: int, adopting: bool) -> None:
+    def __init__(self, line: socket.socket, command: int, looks_for_strays: bool) -> None:
         self._line = line
         self._command = command
-        self._adopting = adopting
+        self._looks_for_strays = looks_for_strays
         self._exited = False
 
     def watch(self) -> None:
@@ -62,8 +65,6 @@ class _Warden:
         os.chdir("/")
         self._say(f"terminal {os.ttyname(0)}")
         if not self._wait_for_tree():
-            from bob_tui.terminal.tree import end_tree
-
             end_tree(os.getpid())
             self._reap()
         self._say("gone")
@@ -79,7 +80,7 @@ class _Warden:
         for number in (signal.SIGCHLD, signal.SIGTERM):
             signal.signal(number, lambda *_: None)
         while self._reap() or self._has_strays():
-            pause = _SURVIVOR_CHECK_SECONDS if self._exited and not self._adopting else None
+            pause = _SURVIVOR_CHECK_SECONDS if self._exited and self._looks_for_strays else None
             ready = select.select([self._line.fileno(), woken], [], [], pause)[0]
             if self._line.fileno() in ready or (ready and signal.SIGTERM in os.read(woken, 4096)):
                 return False
@@ -104,11 +105,8 @@ class _Warden:
                 self._say(f"exited {os.waitstatus_to_exitcode(status)}")
 
     def _has_strays(self) -> bool:
-        if self._adopting:
-            return False
-        from bob_tui.terminal.tree import members
-
-        return bool(members(os.getpid()))
+        """Orphans that went to init, and whose end therefore sends no signal here."""
+        return self._looks_for_strays and bool(followers(os.getpid()) and members(os.getpid()))
 
     def _say(self, message: str) -> None:
         with contextlib.suppress(OSError):

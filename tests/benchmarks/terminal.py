@@ -107,9 +107,8 @@ def flood(screen, model):
 
 def round_trip(screen, model):
     seconds = turn(screen, model, [[f"echo {number}"] for number in range(40)])
-    print(
-        f"a trivial command's round trip, p50: {statistics.median(seconds) * 1000:.1f} ms (target 40)"
-    )
+    median = statistics.median(seconds) * 1000
+    print(f"a trivial command's round trip, p50: {median:.1f} ms (target 40)")
 
 
 def leaks(screen, model, engine):

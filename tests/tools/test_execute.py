@@ -276,3 +276,26 @@ async def test_the_users_own_command_is_told_to_the_model(agent, model):
     told = await until(lambda: agent.of(Told))
     assert told[-1].text == "The user ran: echo mine; exit 2\nmine\nExit code 2."
     assert agent.session.jobs.recent_text() == "$ echo mine; exit 2\nmine"
+
+
+async def test_stopping_the_users_own_command_keeps_the_output(agent, ws):
+    await agent.say("!echo so far; sleep 90")
+    await until(lambda: agent.session.jobs.recent_text().endswith("\nso far"))
+    await agent.request(Stop())
+    assert (await until(lambda: agent.of(Told)))[-1].text.endswith(
+        "so far\nStopped."
+    ) and not running_in(ws)
+
+
+async def test_survivors_are_followed_where_orphans_cannot_be_adopted(run, agent, ws, monkeypatch):
+    as_on_macos = "import bob_tui.terminal.warden as warden; warden._IS_LINUX = False"
+    (ws / "sitecustomize.py").write_text(as_on_macos)
+    monkeypatch.setenv("PYTHONPATH", str(ws))
+    assert "runs on as job 1" in (await run("until [ -e go ]; do sleep .02; done &")).text
+    assert "runs on as job 2" in (await run("sleep 97 & echo $! $PPID > pids")).text
+    sleeper, warden = map(int, (ws / "pids").read_text().split())
+    assert psutil.Process(sleeper).ppid() != warden
+    (ws / "go").touch()
+    await until(lambda: listed(agent.state)[0].ending)
+    await agent.close()
+    assert not running_in(ws)

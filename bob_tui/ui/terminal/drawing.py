@@ -27,6 +27,15 @@ def row_strip(runs: Sequence[Run], base: Style, palette: Palette) -> Strip:
     )
 
 
+def fitted(strip: Strip, width: int, base: Style, palette: Palette) -> Strip:
+    """A running command's terminal can be wider than the pane."""
+    if strip.cell_length > width > 0 and strip.crop(width).text.strip():
+        return Strip.join(
+            [strip.crop(0, width - 1), Strip([Segment("…", base + palette["faint"])])]
+        )
+    return strip.adjust_cell_length(width, base)
+
+
 def with_cursor(strip: Strip, x: int) -> Strip:
     """A wide character under the cursor stays whole."""
     width = cell_len(strip.crop(x, x + 2).text[:1]) or 1
@@ -49,7 +58,7 @@ def mark(job: JobInfo) -> tuple[str, str]:
         return ("✗", "error") if job.failed else ("✓", "success")
     if job.id == SHELL:
         return "$", "muted"
-    return ("?", "warning") if job.waiting else ("▸", "accent")
+    return ("?", "warning") if job.waiting else ("●", "accent")
 
 
 def name(job: JobInfo) -> str:

@@ -50,6 +50,8 @@ class TerminalPane(Widget, can_focus=True):
         super().__init__()
         self.capturing = False
         self._workbench = workbench
+        self._session = ""
+        self._listed: JobList | None = None
         self._jobs: dict[str, JobInfo] = {}
         self._shown = ""
         self._watched: WatchTerminal | None = None
@@ -69,7 +71,8 @@ class TerminalPane(Widget, can_focus=True):
         job = self._jobs.get(self._shown)
         if not job or (job.id == SHELL and not job.ending):
             return "your shell" if self._shown == SHELL else ""
-        return f"{drawing.standing(job)} · {drawing.name(job)}"
+        standing = "typing" if self.capturing and not job.ending else drawing.standing(job)
+        return f"{standing} · {drawing.name(job)}"
 
     @property
     def can_background(self) -> bool:
@@ -85,16 +88,18 @@ class TerminalPane(Widget, can_focus=True):
         return self.content_region.offset + Offset(x, y + self._top)
 
     def sync(self, events: Sequence[Event]) -> None:
+        state = self._workbench.state
+        if state.id != self._session or any(isinstance(event, Opened) for event in events):
+            if self._session:
+                self.action_leave()
+                self._jobs, self._shown, self._rows = {}, "", {}
+            self._session, self._watched, self._listed = state.id, None, None
+        if (listed := state.status(JobList)) != self._listed:
+            self._listed = listed
+            self._take_jobs(listed)
         for event in events:
-            match event:
-                case TerminalFrame():
-                    self._take_frame(event)
-                case JobList():
-                    self._take_jobs(event)
-                case Opened():
-                    self.action_leave()
-                    self._jobs, self._watched = {}, None
-                    self._show("")
+            if isinstance(event, TerminalFrame):
+                self._take_frame(event)
 
     def enter(self, job: str = "") -> None:
         """Types into `job`, or else into what most likely needs the user."""
@@ -148,7 +153,7 @@ class TerminalPane(Widget, can_focus=True):
             return strip.adjust_cell_length(width, base)
         y -= self._top
         strip = drawing.row_strip(self._rows.get(y, ()), base, palette(self))
-        strip = strip.adjust_cell_length(width, base)
+        strip = drawing.fitted(strip, width, base, palette(self))
         if self.capturing and self._alive and self._frame.cursor and self._frame.cursor[1] == y:
             strip = drawing.with_cursor(strip, self._frame.cursor[0])
         if self._frame.below and y == self._frame.height - 1:
@@ -169,6 +174,8 @@ class TerminalPane(Widget, can_focus=True):
     def hint_for(self, action: str) -> str | None:
         if action == "leave":
             return "leave; every other key goes to the program" if self._alive else "leave"
+        if action == "enter" and not self._alive:
+            return ""
         if action == "select" and self._frame.selecting:
             return "move" if self._extending else "extend"
         return "copy all" if action == "copy" and not self._frame.selecting else None
@@ -226,7 +233,7 @@ class TerminalPane(Widget, can_focus=True):
         self._move(ALL_ROWS)
 
     def on_mount(self) -> None:
-        self._watch()
+        self.sync(())
 
     def on_resize(self) -> None:
         self._watch()

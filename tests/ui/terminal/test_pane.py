@@ -195,9 +195,9 @@ async def test_scrolling_selecting_and_copying(ui, model):
     await until(lambda: not pane(ui)._frame.selecting)
     await ui.press("g")
     await shows(ui, "row 1.")
-    await ui.pilot.mouse_down(pane(ui), offset=(4, 0))
-    await ui.pilot.hover(pane(ui), offset=(2, 1))
-    await ui.pilot.mouse_up(pane(ui), offset=(2, 1))
+    await ui.pilot.mouse_down(pane(ui), offset=(5, 0))
+    await ui.pilot.hover(pane(ui), offset=(3, 1))
+    await ui.pilot.mouse_up(pane(ui), offset=(3, 1))
     await until(lambda: ui.app.clipboard == "1.\nrow")
 
 
@@ -207,3 +207,13 @@ async def test_control_sequences_and_markup_stay_inside_the_pane(ui, model):
     )
     await shows(ui, "cd [/x] [b")
     assert "\u202e" not in ui.text and "\x1b" not in ui.text and not ui.app.clipboard
+
+
+async def test_a_narrow_pane_costs_the_model_no_text(ui, model, ws):
+    await ui.pilot.resize_terminal(100, 30)
+    command = "printf '%0110d-tail\\n' 0; until [ -e go ]; do sleep .02; done; stty size"
+    await run(ui, model, command)
+    await shows(ui, "000…")
+    (ws / "go").touch()
+    assert " 120\n" in await told_to_model(model)
+    await shows(ui, "000-tail")
