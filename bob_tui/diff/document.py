@@ -43,7 +43,9 @@ class Document:
     def lines(self) -> list[str]:
         """Without their endings."""
         lines = self.text.split("\n")
-        return lines if lines[-1] else lines[:-1]
+        if not lines[-1]:
+            lines.pop()
+        return lines
 
     @property
     def unterminated(self) -> bool:
