@@ -7,6 +7,7 @@ from pathlib import Path
 from bob_tui.customize.entries import RuleFile
 from bob_tui.customize.scope import Scope
 
+MAX_CHARACTERS = 4_000_000
 FORMER_AGENT_MODES = ("code", "advanced", "advance")
 _FOR_EVERY_MODE = {
     "user": (".bob/AGENTS.md", ".bob/rules"),
@@ -16,7 +17,7 @@ _FOR_EVERY_MODE = {
 
 class Rules:
     def __init__(self, user: Scope, project: Scope) -> None:
-        self._project = project
+        self._project, self._characters = project, 0
         self._found: list[tuple[str, RuleFile]] = []
         for scope in (user, project):
             for path in scope.existing(*_FOR_EVERY_MODE[scope.kind]):
@@ -50,8 +51,11 @@ class Rules:
 
     def _add(self, scope: Scope, path: Path, mode: str) -> None:
         for file in scope.walk(path):
-            if rule := _read(scope, file):
+            if self._characters > MAX_CHARACTERS:
+                scope.skip(file, 0, f"the rules before it hold over {MAX_CHARACTERS:,} characters")
+            elif rule := _read(scope, file):
                 self._found.append((mode, rule))
+                self._characters += len(rule.text)
 
 
 def _read(scope: Scope, path: Path) -> RuleFile | None:

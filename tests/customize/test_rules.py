@@ -63,6 +63,12 @@ def test_what_is_not_text_is_skipped_with_the_cause(ws):
     ]
 
 
+def test_rules_past_the_total_limit_are_listed(ws):
+    for number in range(10):
+        put(ws, f".bob/rules/{number}.md", str(number).encode() * 500_000)
+    assert [each.path for each in load(ws).skipped] == [".bob/rules/9.md"]
+
+
 def test_subfolders_rules_are_found_above_a_touched_path(ws):
     for name in ("AGENTS.md", "a/AGENTS.md", "a/b/AGENTS.md", "c/AGENTS.md", "../AGENTS.md"):
         put(ws, name, name)
