@@ -65,7 +65,7 @@ class CodeLine(Part):
         return max(2, Part.room(self, width) - 2)
 
     def rows(self, width: int) -> list[Row]:
-        rows = self.wrapped(self.code.spans(self.index), width, "code_block", words=False)
+        rows = self.wrapped(self.code.spans(self.index), width, "code_block")
         return [
             row._replace(lead=(*row.lead, ("↪" if row.continues else " ", "code_block faint")))
             for row in rows

@@ -32,7 +32,7 @@ class PatchLine(Part):
         tokens = highlight(self.code, self.path)[0] if self.fill else [(self.code, "muted")]
         spans = tuple((visible(text), role) for text, role in tokens)
         spans = clip(spans, self.room(width)) if self.clipped else spans
-        return self.wrapped(spans, width, self.fill, words=False)
+        return self.wrapped(spans, width, self.fill)
 
 
 def patch_lines(patch: str, unfolded: bool) -> list[Part]:

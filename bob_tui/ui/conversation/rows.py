@@ -69,8 +69,8 @@ class Part:
     def room(self, width: int) -> int:
         return max(2, width - width_of(plain(self.lead)))
 
-    def wrapped(self, spans: Spans, width: int, fill: str = "", words: bool = True) -> list[Row]:
-        first, *rest = wrap(spans, self.room(width), words)
+    def wrapped(self, spans: Spans, width: int, fill: str = "") -> list[Row]:
+        first, *rest = wrap(spans, self.room(width))
         return [
             Row(self.lead, first[0], fill, self.mark, self.continues),
             *(Row(self.hang, line, fill, "", continues) for line, continues in rest),
@@ -132,7 +132,7 @@ def clip(spans: Spans, width: int) -> Spans:
     return (*cut(spans, 0, bisect_right(starts, width - 1) - 1), ("…", "faint"))
 
 
-def wrap(spans: Spans, width: int, words: bool = True) -> list[tuple[Spans, bool]]:
+def wrap(spans: Spans, width: int) -> list[tuple[Spans, bool]]:
     """Each row, and whether it continues the line above. Only newlines are left out.
 
     The spaces at which a row breaks stay at its end, where they may pass `width`.
@@ -140,20 +140,19 @@ def wrap(spans: Spans, width: int, words: bool = True) -> list[tuple[Spans, bool
     rows, offset = [], 0
     for line in plain(spans).split("\n"):
         start = 0
-        for end in _row_ends(line, width, words):
+        for end in _row_ends(line, width):
             rows.append((cut(spans, offset + start, offset + end), start > 0))
             start = end
         offset += len(line) + 1
     return rows
 
 
-def _row_ends(line: str, width: int, words: bool) -> Iterator[int]:
+def _row_ends(line: str, width: int) -> Iterator[int]:
     starts, start = columns(line), 0
     while starts[-1] - starts[start] > width:
         first_glyph = bisect_right(starts, starts[start + 1]) - 1
         end = max(first_glyph, bisect_right(starts, starts[start] + width) - 1)
-        if words:
-            end = _word_end(line, start, end)
+        end = _word_end(line, start, end)
         if end >= len(line):
             break
         yield end

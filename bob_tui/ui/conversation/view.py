@@ -1,5 +1,6 @@
 """Where the reader is in one task's conversation."""
 
+import time
 from itertools import islice
 
 from bob_tui.ui.conversation.layout import Block, Layout, Place, Placed
@@ -9,6 +10,8 @@ from bob_tui.ui.conversation.transcript import Transcript
 # Streaming text moves up by this share of the pane at a time. In between it stands still, which is
 # easier to read, and the panes beside it need no mending after a scroll.
 LEAP = 1 / 5
+# Text that needs a leap more often than this is too fast to read, and takes leaps twice as long.
+HURRIED_SECONDS = 1.0
 
 
 class View:
@@ -26,6 +29,7 @@ class View:
         self.selection: Selection | None = None
         self.match: Place | None = None
         self.looked_into: set[int] = set()
+        self._leapt_at = 0.0
 
     def resize(self, width: int, height: int) -> None:
         if (width, height) == (self.layout.width, self.height):
@@ -41,7 +45,7 @@ class View:
         self.unseen |= self.transcript.catch_up()
         rows = self._from_top()
         if not rows or (self.following and not self.selection and len(rows) > self.height):
-            self.top = self._last_page(int(self.height * LEAP) if self.transcript.streaming else 0)
+            self.top = self._last_page(self._leap() if self.transcript.streaming else 0)
             rows = self._from_top()
         self.more_below = len(rows) > self.height
         self.unseen &= self.more_below
@@ -127,6 +131,10 @@ class View:
             self.top = min(block.start, max(self.top, self._above(after, self.height - 1)))
         else:
             self.top = block.start
+
+    def _leap(self) -> int:
+        earlier, self._leapt_at = self._leapt_at, time.monotonic()
+        return int(self.height * LEAP * (2 if self._leapt_at - earlier < HURRIED_SECONDS else 1))
 
     def _from_top(self, extra: int = 1) -> list[Placed]:
         return list(islice(self.layout.downward(self.top), self.height + extra))
