@@ -17,6 +17,8 @@ from bob_tui.terminal.viewer import Viewer
 
 MAX_LIVE = 32
 MAX_COMMAND_BYTES = 128_000  # Linux passes no longer argument
+# A quicker command is drawn once, when it has ended.
+ANNOUNCE_SECONDS = 0.05
 KEPT_SCREENS = 5
 KEPT_BACKGROUND_RESULTS = 64
 
@@ -34,6 +36,7 @@ class Jobs:
         self._jobs: dict[str, Job] = {}
         self._unlisted: dict[str, Job] = {}
         self._runs: set[asyncio.Task[None]] = set()
+        self._too_young: set[str] = set()
         self._count = 0
         self._queue = asyncio.Lock()
         self._wanted: WatchTerminal | None = None
@@ -136,12 +139,23 @@ class Jobs:
         run = asyncio.create_task(job.process.run(self._spawner, argv, folder, environment, adopt))
         self._runs.add(run)
         run.add_done_callback(self._runs.discard)
+        if not background:
+            self._too_young.add(id)
+            asyncio.get_running_loop().call_later(ANNOUNCE_SECONDS, self._come_of_age, id)
         self._publish()
         return job
 
+    def _come_of_age(self, id: str) -> None:
+        self._too_young.remove(id)
+        if (job := self._jobs.get(id)) and job.alive:
+            self._publish()
+
     def _publish(self) -> None:
         self._retire_old_jobs()
-        listed = JobList(tuple(job.info for job in self._jobs.values()))
+        known = (
+            job for id, job in self._jobs.items() if id not in self._too_young or not job.alive
+        )
+        listed = JobList(tuple(job.info for job in known))
         if listed != self._listed:
             self._listed = listed
             self._emit(listed)

@@ -281,10 +281,9 @@ async def test_the_users_own_command_is_told_to_the_model(agent, model):
 async def test_stopping_the_users_own_command_keeps_the_output(agent, ws):
     await agent.say("!echo so far; sleep 90")
     await until(lambda: agent.session.jobs.recent_text().endswith("\nso far"))
-    await agent.request(Stop())
-    assert (await until(lambda: agent.of(Told)))[-1].text.endswith(
-        "so far\nStopped."
-    ) and not running_in(ws)
+    await agent.request(StopJob("1"))
+    told = await until(lambda: agent.of(Told))
+    assert told[-1].text.endswith("so far\nStopped by the user.") and not running_in(ws)
 
 
 async def test_survivors_are_followed_where_orphans_cannot_be_adopted(run, agent, ws, monkeypatch):

@@ -1,6 +1,6 @@
 """Shows one job's terminal, which lives in the engine, and passes on what the user does to it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
 from msgspec.structs import replace
@@ -59,6 +59,7 @@ class TerminalPane(Widget, can_focus=True):
         self._frame = _NO_FRAME
         self._rows: dict[int, tuple[Run, ...]] = {}
         self._extending = False
+        self._drawn_tabs: object = None
         self._mouse = Mouse(workbench, lambda: self.run_worker(self._copy()))
 
     @property
@@ -113,19 +114,22 @@ class TerminalPane(Widget, can_focus=True):
             if SHELL not in self._jobs or self._jobs[SHELL].ending:
                 self._watched = None
         self.capturing = True
-        self._show(job)
+        self._choose(job)
         self.post_message(self.Entered())
         self.screen.set_focus(self, scroll_visible=False)
 
     def browse(self, job: str) -> None:
-        self._show(job)
+        self._choose(job)
         self.focus(scroll_visible=False)
 
     def background_current(self) -> None:
-        running = [job.id for job in self._foreground()]
-        if running:
-            job = self._shown if self._shown in running else running[-1]
+        if job := self._current():
             self._workbench.post(terminal.BackgroundJob(job))
+
+    def stop_current(self) -> None:
+        """For the user's `!command`, which is part of no turn."""
+        if job := self._current():
+            self._workbench.post(terminal.StopJob(job))
 
     def take_input(self, event: events.Event) -> bool:
         """Called before any binding sees a key or a paste. True if it went to the job."""
@@ -194,7 +198,7 @@ class TerminalPane(Widget, can_focus=True):
     def action_next_tab(self, step: int = 1) -> None:
         ids = [job.id for job in self._tabbed()]
         if self._shown in ids:
-            self._show(ids[(ids.index(self._shown) + step) % len(ids)])
+            self._choose(ids[(ids.index(self._shown) + step) % len(ids)])
 
     def action_previous_tab(self) -> None:
         self.action_next_tab(-1)
@@ -240,6 +244,7 @@ class TerminalPane(Widget, can_focus=True):
 
     def on_show(self) -> None:
         self._on_screen = True
+        self.refresh()
         self._watch()
 
     def on_hide(self) -> None:
@@ -250,7 +255,6 @@ class TerminalPane(Widget, can_focus=True):
         # Switching to another window blurs the pane too, and must not send keys to the prompt.
         if self.capturing and self.app.app_focus and self.screen.focused is not self:
             self._release()
-            self.post_message(self.Changed())
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.MouseEvent) and self._shown:
@@ -262,7 +266,7 @@ class TerminalPane(Widget, can_focus=True):
         if isinstance(event, events.MouseDown) and 0 <= y < self._top:
             for job, label in self._tabs():
                 if 0 <= x < label.cell_len:
-                    self._show(job)
+                    self._choose(job)
                 x -= label.cell_len
             return
         forward = self.capturing and self._frame.takes_mouse and not event.shift
@@ -281,6 +285,10 @@ class TerminalPane(Widget, can_focus=True):
 
     def _foreground(self) -> list[JobInfo]:
         return [job for job in self._jobs.values() if not (job.ending or job.background)]
+
+    def _current(self) -> str:
+        running = [job.id for job in self._foreground()]
+        return self._shown if self._shown in running else next(reversed(running), "")
 
     def _tabbed(self) -> list[JobInfo]:
         """The live jobs, the latest command and whichever is shown."""
@@ -310,30 +318,44 @@ class TerminalPane(Widget, can_focus=True):
         if frame.job != self._shown:
             return
         before, self._frame = self._frame, frame
-        self._rows.update(frame.rows)
-        for y in range(frame.height, before.height):
-            self._rows.pop(y, None)
-        changed = {*frame.rows, *(cursor[1] for cursor in (before.cursor, frame.cursor) if cursor)}
-        if (before.height, before.below) != (frame.height, frame.below):
-            self.refresh()
-        elif rows := sorted(y + self._top for y in changed if y + self._top < self.size.height):
-            cast(DisplayApp[Any], self.app).repaint_rows(self, rows)
+        rows = {y: runs for y, runs in (self._rows | frame.rows).items() if y < frame.height}
+        changed = {y for y in (*rows, *self._rows) if rows.get(y) != self._rows.get(y)}
+        self._rows = rows
+        if self.capturing:
+            changed.update(cursor[1] for cursor in (before.cursor, frame.cursor) if cursor)
+        if before.below != frame.below or before.height != frame.height:
+            changed.add(max(frame.height - 1, 0))
+        top = self._top
+        self._repaint(y + top for y in changed)
         if before.selecting != frame.selecting:
             self.refresh_bindings()
         self._workbench.post(terminal.FrameDrawn())
 
     def _show(self, job: str) -> None:
+        """Another job's rows stay until the first frame replaces them, which spares a flash."""
         if job != self._shown:
-            self._shown, self._frame, self._rows = job, _NO_FRAME, {}
+            self._shown, self._frame = job, _NO_FRAME
         self._watch()
-        self.refresh()
-        if self.is_attached:
+        tabs = (self._shown, self._tabbed()) if self._top else None
+        if tabs != self._drawn_tabs:
+            self._repaint(range(1 if tabs and self._drawn_tabs else self.size.height))
+            self._drawn_tabs = tabs
+        if self.has_focus:
             self.refresh_bindings()
-            self.post_message(self.Changed())
+
+    def _choose(self, job: str) -> None:
+        """`_show`, at the user's wish and so outside any `sync`."""
+        self._show(job)
+        self.refresh()
+        self.post_message(self.Changed())
+
+    def _repaint(self, rows: Iterable[int]) -> None:
+        if self._on_screen and (shown := sorted(y for y in rows if y < self.size.height)):
+            cast(DisplayApp[Any], self.app).repaint_rows(self, shown)
 
     def _release(self) -> None:
         self.capturing = False
-        self._show(self._shown)
+        self._choose(self._shown)
 
     def _watch(self) -> None:
         if not self.is_attached:
