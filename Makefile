@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test check live bench screenshots docs wheel lock
+.PHONY: run demo test check soak live bench screenshots docs wheel lock
 
 run: .venv/installed
 	@$(BIN)/bob-tui $(ARGS)
@@ -17,6 +17,9 @@ check: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+soak: .venv/installed
+	SOAK=1 $(BIN)/pytest -q --timeout 3600 tests/system/test_kills.py tests/system/test_random_input.py
 
 live: .venv/installed
 	$(BIN)/pytest -q -s tests/live

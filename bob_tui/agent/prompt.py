@@ -96,8 +96,9 @@ class Prompts:
         try:
             branch = git(workspace.root, "branch", "--show-current").decode(errors="replace")
             repository = f"git, on {branch.strip() or 'a detached HEAD'}"
-        except GitError:
-            repository = "not in git"
+        except GitError as error:
+            outside = "not a git repository" in str(error)
+            repository = "not in git" if outside else "git does not work here"
         with os.scandir(workspace.root) as entries:
             names = sorted(
                 (not entry.is_dir(), entry.name) for entry in entries if entry.name[0] != "."

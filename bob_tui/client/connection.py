@@ -12,10 +12,12 @@ from bob_tui.client.launching import connect_to, free_engine
 from bob_tui.client.starting import Start, join_running, resolve_resume, start_session
 from bob_tui.protocol.base import PROTOCOL_VERSION, Event, Request, UserError
 from bob_tui.protocol.codec import Call, Greeting, Replied, encode, event_decoder, reply_type
+from bob_tui.protocol.conversation import Delta
 from bob_tui.protocol.session import Closed, Launch, Open
 from bob_tui.store.sockets import log_path
 
 _T = TypeVar("_T")
+_GATHER_SECONDS, _REPLY_SECONDS, _SMALL_READ = 0.015, 0.1, 30_000
 _GONE = "The engine is not running. /resume starts it again."
 
 
@@ -25,10 +27,11 @@ class _Link(asyncio.Protocol):
     def __init__(self, path: Path, inbox: list[Event], arrived: asyncio.Event) -> None:
         self.path, self._inbox, self._arrived = path, inbox, arrived
         self.closed = False
-        self._transport: asyncio.WriteTransport | None = None
+        self._transport: asyncio.Transport | None = None
         self._unsent: list[bytes] = []
         self._unread = bytearray()
         self._greeted = False
+        self._called_at = 0.0
         self._ids = itertools.count(1)
         self._waiting: dict[int, asyncio.Future[Replied]] = {}
 
@@ -38,7 +41,7 @@ class _Link(asyncio.Protocol):
         if self.closed:
             future.set_result(Replied(number, error=_GONE))
             return future
-        self._waiting[number] = future
+        self._waiting[number], self._called_at = future, future.get_loop().time()
         if self._transport:
             self._transport.write(line)
         else:
@@ -46,7 +49,7 @@ class _Link(asyncio.Protocol):
         return future
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        assert isinstance(transport, asyncio.WriteTransport)
+        assert isinstance(transport, asyncio.Transport)
         self._transport = transport
         transport.write(b"".join(self._unsent))
 
@@ -60,6 +63,15 @@ class _Link(asyncio.Protocol):
         for line in lines:
             if not self.closed:
                 self._take(event_decoder().decode(line))
+        if self._inbox and isinstance(self._inbox[-1], Delta) and len(data) < _SMALL_READ:
+            self._let_text_gather()
+
+    def _let_text_gather(self) -> None:
+        """Streamed text is drawn in frames, so waking for each word is waste."""
+        loop = asyncio.get_running_loop()
+        if self._transport and not self.closed and loop.time() - self._called_at > _REPLY_SECONDS:
+            self._transport.pause_reading()
+            loop.call_later(_GATHER_SECONDS, self._transport.resume_reading)
 
     def connection_lost(self, exc: Exception | None) -> None:
         if not self.closed:

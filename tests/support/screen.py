@@ -91,6 +91,18 @@ class Screen:
         end = time.monotonic() + seconds
         self.until(lambda: time.monotonic() > end)
 
+    def in_dialog(self, title, keys):
+        """Presses keys in the dialog, once it takes them, and waits until it has gone."""
+        self.shows(title)
+        for _ in range(5):  # On a busy machine the guard can outlast the pause.
+            self.idle(0.7)
+            self.type(keys)
+            end = time.monotonic() + 10
+            self.until(lambda end=end: title not in self.text or time.monotonic() > end)
+            if title not in self.text:
+                return
+        raise AssertionError(f"The dialog stayed on\n{self.text}")
+
     def resize(self, columns, rows):
         self.terminal.resize(columns, rows)
         self.process.setwinsize(rows, columns)
