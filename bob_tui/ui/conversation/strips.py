@@ -44,9 +44,8 @@ class Ink:
         lines = text.wrap(console, max(1, self._width - 2 * MARGINS))
         left = Segment(" " * ((self._width - max(line.cell_len for line in lines)) // 2))
         style = self._base + console.get_style(text.style)
-        rows = [[]] * ((height - len(lines)) * 2 // 5) + [
-            [left, *line.render(console)] for line in lines
-        ]
+        rows = [[left]] * ((height - len(lines)) * 2 // 5)
+        rows += [[left, *line.render(console)] for line in lines]
         return [self._fit(list(Segment.apply_style(row, style)), self._base) for row in rows]
 
     def _combine(self, roles: str) -> Style:

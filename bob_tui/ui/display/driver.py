@@ -57,6 +57,7 @@ class SteadyDriver(Driver):
         self._give_up: asyncio.TimerHandle | None = None
         self._lost = False
         self._typed_at = 0.0
+        self._typed_ahead = False
         self.active = False
         self.link = Link(self._output, app.paint, self._hang_up)
         self._loop.add_signal_handler(signal.SIGHUP, self._hang_up)
@@ -85,6 +86,7 @@ class SteadyDriver(Driver):
         if self.active or self._lost:
             return
         self._make_raw()
+        self._typed_ahead = bool(select.select([self._input], [], [], 0)[0])
         self.active = True
         atexit.register(self.stop_application_mode)
         for number, handler in self._handlers().items():
@@ -195,6 +197,10 @@ class SteadyDriver(Driver):
             return
         except OSError:
             data = b""
+        # Before the switch, the system made a newline of Enter. Several are a paste, and stay.
+        if self._typed_ahead and data.count(b"\n") == 1:
+            data = data.replace(b"\n", b"\r")
+        self._typed_ahead = False
         if data:
             self._take(self._parser.feed(data))
         else:

@@ -48,6 +48,14 @@ def test_keys_as_a_bad_link_delivers_them(start):
     assert b"\x07\x1b[2J" not in screen.output
 
 
+def test_a_line_typed_before_the_app_is_up_is_sent(start, ws):
+    screen = start(f"echo slow; until [ -e go ]; do sleep 0.02; done; exec {PROGRAM}", wait="slow")
+    screen.type("early\r")
+    screen.shows("early")
+    (ws / "go").touch()
+    screen.shows("sent(early)")
+
+
 def test_the_cursor_is_at_the_caret_while_output_streams(start):
     screen = start()
     screen.type("가a나" + F4)
