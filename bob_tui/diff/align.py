@@ -1,7 +1,8 @@
 """Finds which lines differ between two lists of lines, in a way that people find natural.
 
-Lines that occur once on each side anchor the match, as in patience diff. That keeps functions
-whole, and leaves only short gaps for the quadratic longest common subsequence.
+The longest common subsequence is quick on a file of usual size, but matches blank lines and
+braces by chance. Where it may have, and in a large file, lines that occur once on each side anchor
+the match, as in patience diff. That keeps functions whole.
 """
 
 from bisect import bisect_left
@@ -13,6 +14,8 @@ from typing import AnyStr, NamedTuple
 
 # A gap with more pairs of lines than this (about a second's work) counts as replaced whole.
 _MOST_PAIRS = 10**10
+_QUICK_PAIRS = 10**7
+_CHANCE_LINES = 2
 _FURTHEST_SLIDE = 100
 
 
@@ -41,12 +44,32 @@ class Run(NamedTuple):
 def changed_runs(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Run]:
     """The runs of changed lines, in order, with at least one unchanged line between any two."""
     whole = _trimmed(old, new, Run(0, len(old), 0, len(new)))
-    runs = [
-        run
-        for gap in _between_anchors(old, new, whole)
-        for run in _unshared(old, new, _trimmed(old, new, gap))
-    ]
+    if whole.added * whole.removed > _QUICK_PAIRS:
+        return _tidied(old, new, _anchored(old, new, whole))
+    runs: list[Run] = []
+    for tangle in _tangles(_unshared(old, new, whole)):
+        (old_start, _, new_start, _), (_, old_end, _, new_end) = tangle[0], tangle[-1]
+        several = len(tangle) > 1
+        runs += (
+            _anchored(old, new, Run(old_start, old_end, new_start, new_end)) if several else tangle
+        )
     return _tidied(old, new, runs)
+
+
+def _tangles(runs: list[Run]) -> list[list[Run]]:
+    """Groups the runs that only a line or two keep apart, which may well match by chance."""
+    tangles: list[list[Run]] = []
+    for run in runs:
+        if tangles and run.old_start - tangles[-1][-1].old_end <= _CHANCE_LINES:
+            tangles[-1].append(run)
+        else:
+            tangles.append([run])
+    return tangles
+
+
+def _anchored(old: Sequence[AnyStr], new: Sequence[AnyStr], gap: Run) -> list[Run]:
+    parts = _between_anchors(old, new, gap)
+    return [run for part in parts for run in _unshared(old, new, _trimmed(old, new, part))]
 
 
 def _shared_start(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> int:
@@ -76,7 +99,7 @@ def _between_anchors(old: Sequence[AnyStr], new: Sequence[AnyStr], gap: Run) -> 
     if len(anchors) * 4 < sum(map(place.__contains__, left)):
         anchors = []
     for old_index, new_index in [*anchors, (old_end, new_end)]:
-        if old_index > old_at or new_index > new_at:
+        if old[old_at:old_index] != new[new_at:new_index]:
             yield Run(old_at, old_index, new_at, new_index)
         old_at, new_at = old_index + 1, new_index + 1
 
@@ -99,19 +122,28 @@ def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return chain[::-1]
 
 
-def _unshared(old: Sequence[AnyStr], new: Sequence[AnyStr], gap: Run) -> Iterator[Run]:
-    left, right = old[gap.old_start : gap.old_end], new[gap.new_start : gap.new_end]
-    if len(left) * len(right) > _MOST_PAIRS or set(left).isdisjoint(right):
-        if left or right:
-            yield gap
-        return
-    from rapidfuzz.distance import Indel
+def _unshared(old: Sequence[AnyStr], new: Sequence[AnyStr], gap: Run) -> list[Run]:
+    """What the longest common subsequence leaves over."""
+    old_at, old_end, new_at, new_end = gap
+    left, right = old[old_at:old_end], new[new_at:new_end]
+    runs = []
+    if len(left) * len(right) <= _MOST_PAIRS and not set(left).isdisjoint(right):
+        from rapidfuzz.distance import Indel
 
-    # Numbers, because rapidfuzz would take lines with the same hash as equal.
-    number = dict(zip([*left, *right], count())).__getitem__
-    for tag, *span in Indel.opcodes([*map(number, left)], [*map(number, right)]).as_list():
-        if tag != "equal":
-            yield Run(*span).shifted(gap.old_start, gap.new_start)
+        for match in Indel.opcodes(left, right).as_matching_blocks():
+            old_start, new_start, size = (
+                gap.old_start + match.a,
+                gap.new_start + match.b,
+                match.size,
+            )
+            # rapidfuzz compares hashes, so a match has to be confirmed.
+            if size and old[old_start : old_start + size] == new[new_start : new_start + size]:
+                if old_start > old_at or new_start > new_at:
+                    runs.append(Run(old_at, old_start, new_at, new_start))
+                old_at, new_at = old_start + size, new_start + size
+    if old_end > old_at or new_end > new_at:
+        runs.append(Run(old_at, old_end, new_at, new_end))
+    return runs
 
 
 def _tidied(old: Sequence[AnyStr], new: Sequence[AnyStr], runs: list[Run]) -> list[Run]:
@@ -152,7 +184,7 @@ def _only_side(
 
 def _slack(old: Sequence[AnyStr], new: Sequence[AnyStr], run: Run, way: int, room: int) -> int:
     """How far a pure insertion or deletion can move and still be the same change."""
-    if run.added and run.removed:
+    if run.old_start < run.old_end and run.new_start < run.new_end:
         return 0
     lines, start, end = _only_side(old, new, run)
     back = -1 if way < 0 else 0

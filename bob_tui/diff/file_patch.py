@@ -101,9 +101,7 @@ class FilePatch:
         change = self._change(before, b"".join(new))
         if self.copies or not runs:
             return diff_file(change)
-        diff = FileDiff(change, runs)
-        diff.old, diff.new = old, new
-        return diff
+        return FileDiff(change, runs)
 
     def excerpt(self) -> FileDiff:
         """The diff as far as the patch alone tells it."""

@@ -67,6 +67,14 @@ class FileDiff:
     def removed(self) -> int:
         return sum(end - start for start, end, _, _ in self.runs)
 
+    @cached_property
+    def length(self) -> int:
+        """About the number of lines of the longer side, without splitting either."""
+        if self.excerpt:
+            return max(map(len, self.excerpt))
+        longer = (self.change.after or b"").count(b"\n") + max(0, self.removed - self.added)
+        return 0 if self.binary else longer + 1
+
     @property
     def path(self) -> str:
         return self.change.path

@@ -7,13 +7,12 @@ bytes, which keeps them exact and is several times quicker than its object for e
 import codecs
 import re
 from dataclasses import replace
-from itertools import pairwise
+from operator import itemgetter
 
 from bob_tui.diff.align import Run
 from bob_tui.diff.file_patch import FilePatch, PatchError, PatchHunk
 from bob_tui.diff.model import split_lines
 
-_GIT_START = re.compile(rb"^diff --git ", re.MULTILINE)
 _GIT_FIELD = re.compile(
     rb"((?:old|new|new file|deleted file) mode|(?:rename|copy) (?:from|to)"
     rb"|(?:dis)?similarity index|index) (.*)\n"
@@ -44,10 +43,10 @@ def parse_patch(data: bytes, recount: bool = False) -> list[FilePatch]:
         )
     if recount:
         data = _recounted(split_lines(data))
-    starts = [0, *(match.start() for match in _GIT_START.finditer(data)), len(data)]
-    patches = _plain_patches(data[: starts[1]])
-    for start, end in pairwise(starts[1:]):
-        patches += _git_patches(data[start:end])
+    preamble, *pieces = (b"\n" + data[:-1]).split(b"\ndiff --git ")
+    patches = _plain_patches(preamble + b"\n")
+    for piece in pieces:
+        patches += _git_patches(b"diff --git %b\n" % piece)
     if not patches and data.strip():
         hint = " It has colour codes: make it with --no-color." if b"\x1b[" in data else ""
         raise PatchError(f"This is not a unified diff: it names no changed file.{hint}")
@@ -117,7 +116,7 @@ def _plain_patches(piece: bytes) -> list[FilePatch]:
         near = f" at or after {_shown(named[1])}" if named else ""
         fault = _shown(str(error).encode("latin-1"))
         raise PatchError(f"The patch is malformed{near}: {fault}.") from error
-    lines, at, patches = split_lines(piece), 0, []
+    lines, at, patches, marked = split_lines(piece), 0, [], b"\n\\" in piece
     for file in files:
         old, new = (
             _unquoted(name.encode("latin-1")) for name in (file.source_file, file.target_file)
@@ -132,7 +131,7 @@ def _plain_patches(piece: bytes) -> list[FilePatch]:
         for hunk in file:
             while not _NUMBERS.match(lines[at]):
                 at += 1
-            body, at = _body(lines, at + 1, hunk.source_length + hunk.added)
+            body, at = _body(lines, at + 1, hunk.source_length + hunk.added, marked)
             start = hunk.source_start - bool(hunk.source_length)
             patch.hunks.append(_hunk(None if start >= _NOWHERE - 1 else max(0, start), body))
             if _goes_on(lines, at):
@@ -154,12 +153,11 @@ def _plain_path(old: str, new: str) -> str:
     return new_rest if prefixed and new_rest else new
 
 
-def _body(lines: list[bytes], at: int, size: int) -> tuple[list[bytes], int]:
+def _body(lines: list[bytes], at: int, size: int, marked: bool) -> tuple[list[bytes], int]:
     """A hunk's `size` lines with its no-newline markers applied, and where the patch goes on."""
-    body = lines[at : at + size + 1]
-    if b"\n\\" not in b"".join(body):
-        return body[:size], at + size
-    body = []
+    if not marked:
+        return lines[at : at + size], at + size
+    body: list[bytes] = []
     while at < len(lines) and (len(body) < size or lines[at].startswith(b"\\")):
         if not lines[at].startswith(b"\\"):
             body.append(lines[at])
@@ -172,7 +170,7 @@ def _body(lines: list[bytes], at: int, size: int) -> tuple[list[bytes], int]:
 def _hunk(start: int | None, body: list[bytes]) -> PatchHunk:
     if b"\n" in body or b"\r\n" in body:  # an editor took the space off an empty context line
         body = [b" " + line if line in (b"\n", b"\r\n") else line for line in body]
-    signs = bytes([line[0] for line in body])
+    signs = bytes(map(itemgetter(0), body))
     runs, old_at, new_at, end = [], 0, 0, 0
     for match in _CHANGED.finditer(signs):
         old_at, new_at = old_at + match.start() - end, new_at + match.start() - end
@@ -191,9 +189,9 @@ def _starts_file(lines: list[bytes], at: int) -> bool:
 
 def _goes_on(lines: list[bytes], at: int) -> bool:
     """Whether a hunk is followed by what can only be more of it, which unidiff would drop."""
-    if at == len(lines) or _starts_file(lines, at) or lines[at] in (b"-- \n", b"--\n"):
+    if at == len(lines) or _NUMBERS.match(lines[at]) or lines[at] in (b"-- \n", b"--\n"):
         return False
-    return lines[at].startswith((b"+", b"-", b" ", b"@@")) and not _NUMBERS.match(lines[at])
+    return lines[at].startswith((b"+", b"-", b" ", b"@@")) and not _starts_file(lines, at)
 
 
 def _recounted(lines: list[bytes]) -> bytes:

@@ -1,10 +1,14 @@
 """The diff widget with a cursor, a range of lines and a search."""
 
+import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
 
+from rich.text import Text
 from textual import events
+from textual.geometry import Region
+from textual.strip import Strip
 
 from bob_tui.ui.review.keys import DIFF
 from bob_tui.ui.review.marks import FileReview, Mark, Review
@@ -14,6 +18,8 @@ from bob_tui.ui.review.text import NEW, OLD
 from bob_tui.ui.review.view import DiffView
 
 MARGIN_ROWS = 3
+PAUSE_SECONDS = 0.008
+WARMED_AT_ONCE = 4
 
 
 class CursorView(DiffView, can_focus=True):
@@ -28,7 +34,9 @@ class CursorView(DiffView, can_focus=True):
         self.cursor = 0
         self.range_start: int | None = None
         self.query_text = ""
+        self.lazy = review.files[0].outline.grain != "findings"
         self._placed = False
+        self._warming: asyncio.Handle | None = None
 
     def hint_for(self, action: str) -> str:
         """The footer has room only for deciding."""
@@ -36,7 +44,17 @@ class CursorView(DiffView, can_focus=True):
 
     @property
     def room(self) -> int:
-        return self.size.height
+        return self.size.height or self.app.size.height
+
+    def rows(self, width: int | None = None) -> Sequence[Text]:
+        """A key can come before the first layout, so the screen's size stands in until then."""
+        return super().rows(width or self.size.width or self.app.size.width)
+
+    def prepare(self) -> None:
+        if not self._placed:
+            self._placed = True
+            self.rows()
+            self.go_to_stop(*next(self.review.undecided_from(0, 0), (0, 0)))
 
     @property
     def row(self) -> Row:
@@ -99,17 +117,57 @@ class CursorView(DiffView, can_focus=True):
         self._moved()
 
     def on_resize(self) -> None:
+        first = self.cursor < self.room
         self.rows()
-        if not self._placed:
-            self._placed = True
-            self.go_to_stop(*next(self.review.undecided_from(0, 0), (0, 0)))
+        self.top = 0 if first else self.top
         self.place(self.cursor)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        strips = super().render_lines(crop)
+        if self._warming:
+            self._warming.cancel()
+        self._warming = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._warm, 0)
+        return strips
+
+    def _warm(self, done: int) -> None:
+        """Between keys, paints what the next one is likely to show: a few rows, then it yields."""
+        bottom, following = self.top + self.room, self.file_rows(self.row.file).stop
+        ahead = [*range(bottom, bottom + self.room), *range(following, following + self.room)]
+        if self.is_attached and done < len(ahead):
+            for at in ahead[done : done + WARMED_AT_ONCE]:
+                if at < len(self.lines) and self.lines[at].file in self._unfolded:
+                    self.strip_at(at, self.painter)
+            self._warming = asyncio.get_running_loop().call_soon(self._warm, done + WARMED_AT_ONCE)
 
     def anchor_row(self) -> int:
         return self.cursor
 
     def anchor_moved(self, row: int) -> None:
-        self.cursor, self.range_start = row, None
+        self.range_start = None
+        self.cursor = self._unfold_around(row)
+
+    def _unfold_around(self, at: int) -> int:
+        """Lays out all that one key can bring on the screen. Gives the row's new index."""
+        file, reach = self.lines[at].file, 2 * self.room
+        self.unfold(file)
+        offset = at - self.file_rows(file).start
+        for way in (1, -1):
+            rows = 0
+            for near in range(file + way, len(self.review.files) if way > 0 else -1, way):
+                self.unfold(near)
+                rows += len(self.file_rows(near))
+                if rows > reach:
+                    break
+        return self.file_rows(file).start + offset
+
+    def rows_inserted(self, at: int, count: int) -> None:
+        super().rows_inserted(at, count)
+        self.cursor += count * (self.cursor >= at)
+        if self.range_start is not None and self.range_start >= at:
+            self.range_start += count
+
+    def scroll_to_row(self, top: int) -> None:
+        super().scroll_to_row(self._unfold_around(max(0, min(top, len(self.lines) - 1))))
 
     def focus_at(self, at: int) -> Focus:
         row, current = self.lines[at], self.row
@@ -123,8 +181,9 @@ class CursorView(DiffView, can_focus=True):
     def _by_line(self, row: Row) -> bool:
         return self.review.files[row.file].outline.by_line
 
-    def place(self, at: int, last: int | None = None) -> None:
-        """Moves the cursor, and scrolls no more than it takes to show the rows up to `last`."""
+    def place(self, at: int, below: int | None = None, scroll: bool = True) -> None:
+        """Moves the cursor, and scrolls no more than it takes to show `below` rows under it."""
+        at = self._unfold_around(at)
         if self.range_start is not None:
             rows = self.file_rows(self.lines[self.range_start].file)
             at = max(rows.start, min(at, rows.stop - 1))
@@ -132,13 +191,14 @@ class CursorView(DiffView, can_focus=True):
             at -= 1
         self.cursor = at
         margin = min(MARGIN_ROWS, (self.room - 1) // 2)
-        lowest = (at + margin if last is None else last) + 1 - self.room
-        self.scroll_to_row(min(max(self.top, lowest), at - margin))
+        lowest = at + (margin if below is None else below) + 1 - self.room
+        self.scroll_to_row(min(max(self.top, lowest), at - margin) if scroll else self.top)
         self._moved()
 
     def go_to(self, at: int) -> None:
         """Shows as much as fits of the hunk or finding that starts here."""
-        row, last = self.lines[at], at
+        last = at = self._unfold_around(at)
+        row = self.lines[at]
         while last + 1 < min(len(self.lines), at + self.room):
             following = self.lines[last + 1]
             if following.file != row.file or following.stop != row.stop:
@@ -150,7 +210,7 @@ class CursorView(DiffView, can_focus=True):
             return
         if not self.top <= at <= last < self.top + self.room:
             self.top = at
-        self.place(at, last)
+        self.place(at, last - at)
 
     def is_landmark(self, row: Row) -> bool:
         outline = self.review.files[row.file].outline
@@ -162,6 +222,7 @@ class CursorView(DiffView, can_focus=True):
 
     def go_to_stop(self, file: int, stop: int) -> None:
         self.range_start = None
+        self.unfold(file)
         rows = self.file_rows(file)
         found = (
             at for at in rows if self.lines[at].stop == stop and self.is_landmark(self.lines[at])
@@ -197,21 +258,25 @@ class CursorView(DiffView, can_focus=True):
         self._page(1 - self.room)
 
     def _page(self, rows: int) -> None:
-        top = max(0, min(self.top + rows, len(self.lines) - self.room))
+        height = self.cursor - self.top
         self.place(max(0, min(self.cursor + rows, len(self.lines) - 1)))
-        if self.range_start is None:
-            self.scroll_to_row(top)
+        if 0 <= height < self.room:
+            self.scroll_to_row(self.cursor - height)
 
     def action_to_top(self) -> None:
         self.place(0)
 
     def action_to_bottom(self) -> None:
+        self.unfold(len(self.review.files) - 1)
         self.place(len(self.lines) - 1)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        top = self.top
-        self.place(self.row_under(event.get_content_offset_capture(self)))
-        self.top = top
+        at = self.row_under(event.get_content_offset_capture(self))
+        self.place(at, scroll=False)
+
+    def unfold_all(self) -> None:
+        for file in range(len(self.review.files)):
+            self.unfold(file)
 
     def look_for(self, text: str) -> None:
         """Case counts only if the text has a capital."""
@@ -224,6 +289,9 @@ class CursorView(DiffView, can_focus=True):
         """The first row that matches, from `start` on and round the end."""
         if not self.search:
             return False
+        offset = start - self.cursor
+        self.unfold_all()
+        start = self.cursor + offset
         count = len(self.lines)
         order = (
             chain(range(start, count), range(start))

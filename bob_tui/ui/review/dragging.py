@@ -30,6 +30,13 @@ class Drag(NamedTuple):
         start = first.character if row == first.row else 0
         return self.side or 0, (start, last.character if row == last.row else sys.maxsize)
 
+    def shifted(self, at: int, count: int) -> "Drag":
+        """After `count` rows have been put in before row `at`."""
+        start, end = (
+            Point(row + count * (row >= at), each) for row, each in (self.start, self.end)
+        )
+        return Drag(self.side, start, end)
+
     def widened(self, line: str, whole: bool) -> "Drag":
         """To the word at its start, or to the whole line."""
         row, at = self.start

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual import events
+from textual.geometry import Region
 from textual.strip import Strip
 
 from bob_tui.protocol.text import one_line
 from bob_tui.ui.review.cursor import CursorView
 from bob_tui.ui.review.keys import ENTRY
-from bob_tui.ui.review.marks import FileReview, Review
+from bob_tui.ui.review.marks import FileReview, Mark, Review
 from bob_tui.ui.review.painting import GLYPHS, Piece, counts, fitted_path
-from bob_tui.ui.rows import Rows, Scrolling, paint, ruled, spread, wrap
+from bob_tui.ui.rows import Rows, Scrolling, ruled, spread, wrap
 from bob_tui.ui.text.box import TextBox
-from bob_tui.ui.theme import Palette, palette
+from bob_tui.ui.theme import Palette
 
 BAR_CELLS = 12
 _LETTERS = {"added": "A", "deleted": "D", "renamed": "R", "modified": "M"}
@@ -60,33 +62,50 @@ class FileList(Scrolling):
             self.reveal(max(0, file - 2), min(file + 2, len(self._view.review.files) - 1))
             self.refresh()
 
-    def render_line(self, y: int) -> Strip:
-        files, at = self._view.review.files, self.top + y
-        if at >= len(self.rows()) or y >= self.room:
-            return super().render_line(y)
-        key = (files[at], at == self._current)
-        if key not in self._strips:
-            self._strips[key] = paint(self, self._row(*key))
-        return self._strips[key]
-
-    def _row(self, file: FileReview, current: bool) -> Text:
-        colors, width, diff = palette(self), self.size.width, file.diff
-        marks = file.stop_marks
-        done = len(marks) - marks.count(0)
-        progress = f" {done}/{len(marks)}" if 0 < done < len(marks) else ""
-        tail = [(" ✎" * bool(file.comments), "accent"), (progress, "muted")]
-        right = _text([*tail, *counts(diff.added, diff.removed), (" ", "")], colors)
-        folder, slash, name = fitted_path(diff.path, width - right.cell_len - 7).rpartition("/")
-        glyph = GLYPHS[file.mark] if marks else (" ", "")
-        left = [("▎" if current else " ", "accent"), glyph, (f" {_LETTERS[diff.status]} ", "faint")]
-        left += [(folder + slash, "faint"), (name, "user" if current else "text")]
-        row = spread(_text(left, colors), right, width)
-        row.style = colors["code_block"] if current else ""
-        return row
+    def render_lines(self, crop: Region) -> list[Strip]:
+        files, painter, room, width = (
+            self._view.review.files,
+            self._view.painter,
+            self.room,
+            self.size.width,
+        )
+        self.top = max(0, min(self.top, len(self.rows()) - room))
+        strips, edge = [], painter.strip([("│", "border")], 1)
+        for y in crop.line_range:
+            at = self.top + y
+            if y < room and at < len(files):
+                key = (files[at], at == self._current)
+                if key not in self._strips:
+                    ground = "code_block" * key[1]
+                    self._strips[key] = painter.strip(_file_row(*key, width - 1), width - 1, ground)
+                row = self._strips[key]
+            else:
+                left = len(files) - self.top - room if y == room else 0
+                row = painter.strip([(f"   ↓ {left:,} more" * (left > 0), "faint")], width - 1)
+            strips.append(Strip([*row, *edge], width).crop(crop.x, crop.right))
+        return strips
 
     def on_click(self, event: events.Click) -> None:
         if event.y < self.room:
             self._view.go_to_file(self.top + event.y)
+
+
+def _file_row(file: FileReview, current: bool, width: int) -> list[Piece]:
+    diff, marks = file.diff, file.stop_marks
+    done = len(marks) - marks.count(Mark.UNDECIDED)
+    progress = f" {done}/{len(marks)}" if 0 < done < len(marks) else ""
+    right = [(" ✎" * bool(file.comments), "accent"), (progress, "muted")]
+    right += [*counts(diff.added, diff.removed), (" ", "")]
+    room = width - 5 - sum(len(words) for words, _ in right)
+    path = fitted_path(diff.path, room)
+    folder, slash, name = path.rpartition("/")
+    return [
+        ("▎" if current else " ", "accent"),
+        GLYPHS[file.mark] if marks else (" ", ""),
+        (f" {_LETTERS[diff.status]} {folder}{slash}", "faint"),
+        (name + " " * (room - cell_len(path)), "text bold" if current else "text"),
+        *right,
+    ]
 
 
 class Footer(Rows):

@@ -39,7 +39,7 @@ class Keeper:
 
     def __init__(self, kept: str, save: Callable[[str], object]) -> None:
         self._text, self._save = kept, save
-        self._encoded: dict[FileReview, bytes] = {}
+        self._encoded: dict[FileReview, tuple[str, msgspec.Raw]] = {}
 
     def restore(self, review: Review) -> None:
         with contextlib.suppress(msgspec.DecodeError):
@@ -48,10 +48,16 @@ class Keeper:
                 review.files = [_restored(file, document) for file in review.files]
 
     def keep(self, review: Review) -> None:
-        self._encoded = {file: self._encoded.get(file) or _encoded(file) for file in review.files}
-        files = {
-            _key(file): msgspec.Raw(text) for file, text in self._encoded.items() if text != b"{}"
+        touched = (
+            file
+            for file in review.files
+            if file.marks.strip(b"\0") or file.comments or file.outline.splits or file.edited
+        )
+        self._encoded = {
+            file: self._encoded.get(file) or (_key(file), msgspec.Raw(_encoded(file)))
+            for file in touched
         }
+        files = dict(self._encoded.values())
         self._store(msgspec.json.encode(_Document(VERSION, files)).decode() if files else "")
 
     def forget(self) -> None:
@@ -68,7 +74,7 @@ def _key(file: FileReview) -> str:
 
 
 def _encoded(file: FileReview) -> bytes:
-    named = file.named_marks() if any(file.marks) else {}
+    named = file.named_marks()
     kept = _Kept(
         {name: marks for name, marks in named.items() if any(marks)},
         file.outline.splits,

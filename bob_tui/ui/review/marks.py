@@ -1,5 +1,6 @@
 """A review as data: what can be decided, what has been, and what was said about it."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -131,6 +132,12 @@ class FileReview:
         return bytes(joint_mark(self.marks[stop.start : stop.stop]) for stop in self.outline.stops)
 
     @cached_property
+    def stops_with(self) -> Counter[int]:
+        """For each mark, the number of stops in which any unit has it."""
+        stops = self.outline.stops
+        return Counter(mark for stop in stops for mark in set(self.marks[stop.start : stop.stop]))
+
+    @cached_property
     def mark(self) -> Mark:
         return joint_mark(self.stop_marks)
 
@@ -226,10 +233,10 @@ class Review:
     def comments(self) -> tuple[Comment, ...]:
         return tuple(comment for file in self.files for comment in file.comments)
 
-    @property
+    @cached_property
     def summary(self) -> str:
-        """As in `cart.py +12 −3`."""
-        diffs = [file.diff for file in self.files]
+        """What was offered, as in `cart.py +12 −3`."""
+        diffs = [file.offered for file in self.files]
         paths = {diff.path for diff in diffs}
         added, removed = sum(diff.added for diff in diffs), sum(diff.removed for diff in diffs)
         name = one_line(diffs[0].path) if len(paths) == 1 else counted(len(paths), "file")
@@ -241,13 +248,7 @@ class Review:
         return Tally(*(marks.count(mark) for mark in Mark))
 
     def takes(self, mark: Mark) -> int:
-        """The number of stops in which any unit has this mark."""
-        return sum(
-            mark in file.marks[stop.start : stop.stop]
-            for file in self.files
-            if mark in file.marks
-            for stop in file.outline.stops
-        )
+        return sum(file.stops_with[mark] for file in self.files if mark in file.marks)
 
     def update(self, files: Mapping[int, FileReview]) -> None:
         """One step that can be undone."""

@@ -1,6 +1,7 @@
 """Turns a row of a diff into a strip. State shows as a glyph as well as a colour."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -9,6 +10,8 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
+from textual.color import Color
+from textual.filter import LineFilter
 from textual.strip import Strip
 
 from bob_tui.diff.model import FileDiff
@@ -43,10 +46,14 @@ class Focus(NamedTuple):
 
 @dataclass
 class Painter:
-    """`pan` is how many cells of a line are scrolled off to the left."""
+    """`pan` is how many cells of a line are scrolled off to the left.
+
+    Textual's `filters`, such as the one for NO_COLOR, are applied here once for each style.
+    """
 
     palette: Palette
     base: Style
+    filters: Sequence[LineFilter]
     format: Format
     pan: int = 0
     search: re.Pattern[str] | None = None
@@ -66,7 +73,7 @@ class Painter:
             return self.strip([], width)
         if row.kind not in (Kind.CONTEXT, Kind.CHANGE):
             ground = "cursor_line" if focus.cursor else "code_block" * (row.kind is Kind.FILE)
-            margin = self._margin(focus, _row_mark(row, file))
+            margin = self._margin(focus, row_mark(row, file))
             return self.strip([*margin, *self._words(row, file, text)], width, ground)
         if not self.format.halves(file.diff):
             return self._line(row, row.side, file, text, focus, width)
@@ -87,7 +94,10 @@ class Painter:
     def _style(self, roles: str) -> Style:
         if roles not in self._styles:
             layers = [_ATTRIBUTES.get(role) or self.palette[role] for role in roles.split()]
-            self._styles[roles] = Style.chain(self.base, *layers)
+            segments = [Segment(" ", Style.chain(self.base, *layers))]
+            for line_filter in self.filters:
+                segments = line_filter.apply(segments, Color.from_rich_color(self.base.bgcolor))
+            self._styles[roles] = segments[0].style or Style()
         return self._styles[roles]
 
     def _margin(self, focus: Focus, mark: Mark | None) -> list[Piece]:
@@ -200,11 +210,11 @@ def _title(file: FileReview, width: int) -> list[Piece]:
     return [(fitted_path(file.diff.path, room), "text bold"), *tail]
 
 
-def _row_mark(row: Row, file: FileReview) -> Mark | None:
+def row_mark(row: Row, file: FileReview) -> Mark | None:
     outline = file.outline
     if row.part or not outline.stops:
         return None
     if row.kind is Kind.FILE:
         return file.mark
-    decides = row.new_unit >= 0 or (row.kind is Kind.HUNK and outline.by_line)
+    decides = outline.by_line if row.kind is Kind.HUNK else row.new_unit >= 0 and row.new < 0
     return Mark(file.stop_marks[row.stop]) if decides else None

@@ -99,12 +99,17 @@ def lay_out(index: int, file: FileReview, text: FileText, format: Format) -> lis
     return rows
 
 
+def stand_in(index: int) -> list[Row]:
+    """The rows with which every file starts."""
+    return [Row(Kind.BLANK, index, 0), Row(Kind.FILE, index, 0)][not index :]
+
+
 class _Layout:
     def __init__(self, index: int, file: FileReview, format: Format) -> None:
         self._index, self._file, self._format = index, file, format
         self._diff, self._outline = file.diff, file.outline
         self._halves = format.halves(file.diff)
-        self._rows = [Row(Kind.BLANK, index, 0)] if index else []
+        self._rows = stand_in(index)
         self._notes: list[tuple[int, int, Kind, int, str]] = [
             (NEW, finding.line - 1, Kind.FINDING, at, _finding_text(finding))
             for at, finding in enumerate(file.outline.findings)
@@ -116,7 +121,6 @@ class _Layout:
 
     def rows(self) -> list[Row]:
         outline, rows = self._outline, self._rows
-        rows.append(Row(Kind.FILE, self._index, 0))
         unit = 0 if outline.has_file_stop else -1
         if detail := _detail(self._diff):
             rows += self._paragraph(Row(Kind.DETAIL, self._index, 0, new_unit=unit), detail)

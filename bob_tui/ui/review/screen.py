@@ -32,15 +32,13 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
 
     AUTO_FOCUS = ""
     BINDINGS = REVIEW.bindings()
-    TAKES_KEYS_AT_ONCE = True
     DEFAULT_CSS = """
     ReviewScreen {
         background: $background;
         overflow: hidden;
         TitleRow { height: 1; }
         Horizontal { height: 1fr; }
-        FileList { width: 25%; min-width: 32; max-width: 48; height: 100%;
-                   border-right: solid $border-blurred; }
+        FileList { width: 25%; min-width: 32; max-width: 48; height: 100%; }
         CursorView { width: 1fr; height: 100%; }
         Footer { height: auto; }
         Entry { height: auto; max-height: 6; padding: 0 1; }
@@ -70,6 +68,7 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.set_focus(self.view)
+        self.view.prepare()
         if self._edit_first:
             self.call_after_refresh(self.action_edit)
 
@@ -92,7 +91,7 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
 
     def _moved(self) -> None:
         self._notice = None
-        self._fit_files(self.size.width)
+        self._fit_files(self.app.size.width)
         self._files.follow(self.view.row.file)
         self._footer.redraw()
         hinted = (self.view.range_start is None, self.view.search, self._confirming)
@@ -155,7 +154,6 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
             "next_match": bool(self.view.search),
             "previous_match": bool(self.view.search),
         }
-        self.view.rows()  # a key can come before the first frame
         return available.get(action, True)
 
     def hint_for(self, action: str) -> str | None:
@@ -312,6 +310,7 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         )
 
     def action_search(self) -> None:
+        self.view.unfold_all()
         view, start, earlier = self.view, self.view.cursor, self.view.query_text
 
         def typed(text: str) -> None:

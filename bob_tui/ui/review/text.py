@@ -102,7 +102,7 @@ class FileText:
             # Lexing starts in mid-file, so a string or comment that is open there is opened again.
             code = "\n".join([self._opener(side, start, lines[0]), *lines, "*/"])
             for each, line, spans in zip(
-                indexes, lines, highlight(code, self._diff.path)[1:], strict=False
+                indexes, lines, highlight(code, self._language)[1:], strict=False
             ):
                 roles = [role for text, role in spans for _ in text]
                 if visible(source := self.source(side, each)) != source:
@@ -139,6 +139,13 @@ class FileText:
 
     def _side(self, side: int) -> list[bytes]:
         return self._diff.new if side else self._diff.old
+
+    @cached_property
+    def _language(self) -> str:
+        """Files of one kind share a name here, because looking a name up is slow."""
+        name = self._diff.path.rpartition("/")[2]
+        stem, _, suffix = name.rpartition(".")
+        return f"file.{suffix}" if stem and suffix not in ("txt", "in", "conf") else name
 
     @cached_property
     def _contents(self) -> list[bytes]:

@@ -4,7 +4,6 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain
 from typing import Any
 
 from rich.text import Text
@@ -17,9 +16,9 @@ from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import FileChange
 from bob_tui.ui.clipboard import copy
 from bob_tui.ui.review.dragging import Drag, Point
-from bob_tui.ui.review.marks import FileReview, Review
-from bob_tui.ui.review.painting import Focus, Painter
-from bob_tui.ui.review.rows import Format, Kind, Row, lay_out
+from bob_tui.ui.review.marks import Review
+from bob_tui.ui.review.painting import Focus, Painter, row_mark
+from bob_tui.ui.review.rows import Format, Kind, Row, lay_out, stand_in
 from bob_tui.ui.review.text import NEW, OLD, FileText, cuts
 from bob_tui.ui.rows import Scrolling
 from bob_tui.ui.theme import Palette, palette
@@ -34,6 +33,8 @@ class DiffView(Scrolling):
 
     format = Format()
     empty = "No changes yet"
+    lazy = False
+    """Whether a file stands as its name alone until `unfold` is called for it."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -44,9 +45,9 @@ class DiffView(Scrolling):
         self._pan = self._room = 0
         self._drag: Drag | None = None
         self._texts: dict[FileDiff, FileText] = {}
-        self._laid: dict[int, tuple[object, list[Row]]] = {}
+        self._unfolded: set[int] = set()
         self._painter: Painter | None = None
-        self._strips: dict[tuple[int, FileReview, Focus], Strip] = {}
+        self._strips: dict[tuple[object, ...], Strip] = {}
 
     def show_changes(self, changes: Iterable[FileChange]) -> None:
         self.show_review(Review.of(map(diff_file, changes)))
@@ -62,7 +63,7 @@ class DiffView(Scrolling):
 
     def show_review(self, review: Review, empty: str = "") -> None:
         self.review, self.empty = review, empty or type(self).empty
-        self.lines, self._texts, self._laid, self.top, self._pan = [], {}, {}, 0, 0
+        self.lines, self._texts, self.top, self._pan = [], {}, 0, 0
         self._drawn_for = None
         self.refresh(layout=True)
 
@@ -80,8 +81,8 @@ class DiffView(Scrolling):
         """Only the number of rows counts here: `render_line` paints each when it is needed."""
         if not self.review.files:
             return [Text(f" {self.empty}", colors["faint"])]
-        longest = max(max(len(file.diff.old), len(file.diff.new)) for file in self.review.files)
-        self.format = replace(self.format, width=width, digits=max(3, len(str(longest))))
+        digits = len(str(max(100, *(file.diff.length for file in self.review.files))))
+        self.format = replace(self.format, width=width, digits=digits)
         self._lay_out()
         return [Text()] * len(self.lines)
 
@@ -95,25 +96,38 @@ class DiffView(Scrolling):
     def _lay_out(self) -> None:
         anchor = self.anchor_row()
         old = self.lines[anchor] if anchor < len(self.lines) else None
-        format = self.format
-        for index, file in enumerate(self.review.files):
-            key = (file.outline, file.comments, format)
-            if index not in self._laid or self._laid[index][0] != key:
-                self._laid[index] = key, lay_out(index, file, self.text_of(index), format)
-        parts = [rows for _, rows in self._laid.values()]
-        self.lines = list(chain.from_iterable(parts))
-        self._starts = list(accumulate(map(len, parts), initial=0))
-        self._painter = self._drag = None
-        found = self._find_again(old) if old and anchor else 0
-        self.top = max(0, self.top + found - anchor)
-        self.anchor_moved(found)
+        self.lines[:] = [row for file in range(len(self.review.files)) for row in stand_in(file)]
+        self._starts = [0, *range(1, len(self.lines) + 1, 2)]
+        self._unfolded, self._painter, self._drag = set(), None, None
+        above, self.top = anchor - self.top, 0
+        for file in [old.file if old else 0] if self.lazy else range(len(self.review.files)):
+            self.unfold(file)
+        self.anchor_moved(self._find_again(old) if old and anchor else 0)
+        self.top = max(0, self.anchor_row() - above)
+
+    def unfold(self, file: int) -> None:
+        """Puts the file's rows in place of its stand-in."""
+        if file in self._unfolded:
+            return
+        self._unfolded.add(file)
+        start, end = self._starts[file : file + 2]
+        rows = lay_out(file, self.review.files[file], self.text_of(file), self.format)
+        self.lines[start:end], grown = rows, len(rows) - (end - start)
+        self._starts[file + 1 :] = [at + grown for at in self._starts[file + 1 :]]
+        if self.lazy:
+            self._drawn = [Text()] * len(self.lines)
+        self.rows_inserted(end, grown)
+
+    def rows_inserted(self, at: int, count: int) -> None:
+        self.top += count * (self.top >= at)
+        self._drag = self._drag and self._drag.shifted(at, count)
 
     def anchor_row(self) -> int:
         """The row that keeps its place on the screen when the rows around it change."""
         return self.top
 
     def anchor_moved(self, row: int) -> None:
-        pass
+        self.top = row
 
     def _find_again(self, old: Row) -> int:
         def distance(at: int) -> tuple[bool, bool, float]:
@@ -139,18 +153,25 @@ class DiffView(Scrolling):
         colors, base, painter = palette(self), self.rich_style, self._painter
         state = (colors, base, self._pan, self.search)
         if not painter or (painter.palette, painter.base, painter.pan, painter.search) != state:
-            painter = self._painter = Painter(colors, base, self.format, self._pan, self.search)
+            filters = self.get_line_filters()
+            painter = Painter(colors, base, filters, self.format, self._pan, self.search)
+            self._painter = painter
             self._strips.clear()
         return painter
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self.top = max(0, min(self.top, len(self.rows()) - self.room))
         self._painter, self._room = self.painter, self.room
+        if self.lines and not self.styles.gutter.width and self._room == self.size.height:
+            # With no border or padding to add, Textual's own pass over each row is pure cost.
+            return [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        if not (self._painter and y < self._room and self.top + y < len(self.lines)):
+        if not (self._painter and self.lines and y < self._room):
             return super().render_line(y)
+        if self.top + y >= len(self.lines):
+            return self._painter.strip([], self.format.width)
         return self.strip_at(self.top + y, self._painter)
 
     def strip_at(self, at: int, painter: Painter) -> Strip:
@@ -158,11 +179,13 @@ class DiffView(Scrolling):
         file, focus = self.review.files[row.file], self.focus_at(at)
         if self._drag:
             focus = focus._replace(selected=self._drag.span_in(at - row.part))
-        if (at, file, focus) not in self._strips:
+        marks = [file.marks[unit] for unit in row.units]
+        key = (row.file, at - self._starts[row.file], focus, row_mark(row, file), *marks)
+        if key not in self._strips:
             if len(self._strips) > _KEPT_STRIPS:
                 self._strips.clear()
-            self._strips[at, file, focus] = painter.row(row, file, self.text_of(row.file), focus)
-        return self._strips[at, file, focus]
+            self._strips[key] = painter.row(row, file, self.text_of(row.file), focus)
+        return self._strips[key]
 
     def focus_at(self, at: int) -> Focus:
         return Focus()
