@@ -30,6 +30,10 @@ bench: .venv/installed
 screenshots: .venv/installed
 	$(BIN)/python -m tests.screenshots
 
+docs: .venv/installed
+	$(BIN)/python -m tests.support.key_table > docs/keys.md
+	$(BIN)/python -m tests.support.settings_table > docs/settings.md
+
 wheel: .venv/installed
 	$(BIN)/hatchling build -t wheel
 

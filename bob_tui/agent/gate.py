@@ -18,7 +18,7 @@ from bob_tui.agent.access import access_of
 from bob_tui.agent.approval import DeniedError, decide
 from bob_tui.agent.delegation import Delegate
 from bob_tui.agent.folder_rules import tell_folder_rules
-from bob_tui.agent.hooks import run_hooks
+from bob_tui.agent.hooks import hooks_for, run_hooks
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import FileChange
 from bob_tui.protocol.conversation import Result, ToolCall, ToolFinished, ToolStarted
@@ -105,7 +105,7 @@ class Gate:
                 result = await prepared.run(decision)
                 self._finish(call, _with_user_words(result, decision, proposal))
             tell_folder_rules(self._session, self._task, proposal)
-            await run_hooks(self._session, "PostToolUse", call=call, result=result)
+            await self._run_later_hooks(call, result)
 
     async def _settle_edits(self, calls: Sequence[ToolCall]) -> None:
         for call in calls:
@@ -149,6 +149,13 @@ class Gate:
         tell_folder_rules(session, self._task, proposal)
         for call, result in zip(calls, results, strict=True):
             if result.status == "ok":
+                await self._run_later_hooks(call, result)
+
+    async def _run_later_hooks(self, call: ToolCall, result: Result) -> None:
+        """What a hook changes, as a formatter does, is rewound with the call."""
+        session = self._session
+        if hooks := hooks_for(session, "PostToolUse", call):
+            async with session.checkpoints.guard(self._task.id, call.id, Command(hooks[0].command)):
                 await run_hooks(session, "PostToolUse", call=call, result=result)
 
     async def _admit(self, call: ToolCall) -> None:

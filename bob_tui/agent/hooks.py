@@ -42,9 +42,7 @@ async def run_hooks(
 ) -> HookOutcome:
     """In order, until one blocks. A hook that fails in any other way is reported and passed."""
     context = []
-    for hook in session.library.hooks:
-        if hook.event != event or not _matches(hook, call):
-            continue
+    for hook in hooks_for(session, event, call):
         try:
             status, output, errors = await _run(
                 session, hook, _input(session, event, call, result, prompt)
@@ -61,6 +59,10 @@ async def run_hooks(
         else:
             context += [output] if output and event in _GIVES_CONTEXT else []
     return HookOutcome(context="\n\n".join(context))
+
+
+def hooks_for(session: "Session", event: str, call: ToolCall | None) -> list[Hook]:
+    return [hook for hook in session.library.hooks if hook.event == event and _matches(hook, call)]
 
 
 def _matches(hook: Hook, call: ToolCall | None) -> bool:

@@ -16,7 +16,6 @@ from bob_tui.settings.file import (
     user_settings_path,
 )
 from bob_tui.settings.schema import GROUPS, Settings, split_commas
-from bob_tui.store.folders import write_private
 
 _PREFIX = "BOB_TUI_"
 
@@ -61,24 +60,6 @@ def load_settings(
         return _Layered(**values)
     except ValidationError as error:
         raise SettingsError("\n".join(_problems(error, places))) from None
-
-
-def save_user_settings(**values: object) -> None:
-    """Keeps the file's comments and other keys. None removes a key."""
-    import tomlkit
-
-    path = user_settings_path().resolve()
-    read_settings_file(path)
-    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "version = 1\n")
-    for key, value in values.items():
-        if value is None:
-            document.pop(key, None)
-        else:
-            document[key] = value
-    try:
-        write_private(path, document.as_string().encode())
-    except OSError as error:
-        raise SettingsError(f"{path} could not be saved: {error.strerror}.") from error
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

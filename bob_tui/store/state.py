@@ -125,7 +125,6 @@ class SessionState:
         self.usage = said.Usage()
         self.known_cost = 0.0
         self.usage_by_task: dict[str, said.Usage] = {}
-        self.context_by_task: dict[str, said.Spent] = {}
         self.statuses: dict[type[Status], Status] = {}
         self.records: list[Stored] = []
         self._before_rewind: dict[str, list[TaskEvent]] = {}
@@ -225,6 +224,7 @@ class SessionState:
 
     def _refold(self, timeline: list[TaskEvent]) -> None:
         self.generation += 1
+        self.context_by_task: dict[str, said.Spent] = {}
         self.timeline: list[TaskEvent] = []
         self.tasks = {ROOT_TASK: TaskState(ROOT_TASK)}
         for event in timeline:

@@ -1,7 +1,8 @@
 import pytest
 
+from bob_tui.customize.user_settings import save_user_settings
 from bob_tui.settings.file import SettingsError, user_settings_path
-from bob_tui.settings.loading import load_settings, save_user_settings
+from bob_tui.settings.loading import load_settings
 
 
 def write(path, text):
