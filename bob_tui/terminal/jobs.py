@@ -133,6 +133,8 @@ class Jobs:
         job = Job(id, command, origin, size, output_file, self._publish, self.viewer.touched)
         job.background = background
         self._jobs[id] = job
+        if not self.viewer.job:
+            self.viewer.last_watched = id
         environment = terminal_environment(self._environment, origin) | {"PWD": str(folder)}
         # What the user leaves behind in their own shell, such as a tmux server, is theirs.
         adopt = origin != "shell"

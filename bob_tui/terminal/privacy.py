@@ -74,7 +74,7 @@ class Privacy:
         if not (found := sorted((line for line in typed if line in text), key=len, reverse=True)):
             return text
         # The note comes first, so that a typed "user" leaves it whole.
-        return re.sub("|".join(map(re.escape, [NOTE, *found])), NOTE, text)
+        return re.sub("|".join(map(_pattern_for, [NOTE, *found])), NOTE, text)
 
     @property
     def _expects_echo(self) -> bool:
@@ -115,6 +115,12 @@ class Privacy:
             else:
                 self._line += part
         return list(filter(None, lines))
+
+
+def _pattern_for(line: str) -> str:
+    """A typed "test" is not to be found in "pytest"."""
+    is_word = line.isalpha() and len(line) < 2 * SHORTEST_BLANKED
+    return rf"\b{line}\b" if is_word else re.escape(line)
 
 
 def _text_of(output: bytes) -> str:

@@ -1,9 +1,11 @@
 """A flood of output beside `script`, a trivial command's round trip, and leaks.
 
-Everything goes through the installed command on a pseudo-terminal, with a scripted model.
+All but the last figure go through the installed command on a pseudo-terminal, with a scripted model.
 """
 
+import asyncio
 import contextlib
+import gc
 import itertools
 import os
 import statistics
@@ -13,6 +15,10 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
+
+from bob_tui.protocol.terminal import WatchTerminal
+from bob_tui.terminal.jobs import Jobs
 from tests.support.model_server import ModelServer
 from tests.support.programs import commit_all
 from tests.support.screen import BOB_TUI, Screen, engines_of, model_environment
@@ -129,11 +135,26 @@ def leaks(screen, model, engine):
     )
 
 
+async def growth_without_a_conversation():
+    with tempfile.TemporaryDirectory() as scratch:
+        jobs, sizes = Jobs(Path(scratch), Path(scratch), dict(os.environ), lambda event: None), []
+        for count in (200, COMMANDS):
+            for _ in range(count):
+                job = jobs.start(r"printf 'drawn\ragain'", Path(scratch), "agent")
+                await jobs.watch(WatchTerminal(job.id, 120, 12))
+                await job.until(lambda job=job: not job.alive)
+            gc.collect()
+            sizes.append(psutil.Process().memory_info().rss / 2**20)
+        await jobs.close()
+    print(f"of which the commands and their screens: {sizes[1] - sizes[0]:+.1f} MiB (target 0)")
+
+
 def main():
     with workbench() as (screen, model, engine):
         round_trip(screen, model)
         flood(screen, model)
         leaks(screen, model, engine)
+    asyncio.run(growth_without_a_conversation())
 
 
 if __name__ == "__main__":

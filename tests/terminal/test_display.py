@@ -1,4 +1,7 @@
+import random
+
 import pytest
+from rich.cells import cell_len
 
 from bob_tui.protocol.terminal import (
     RGB,
@@ -114,6 +117,47 @@ def test_the_mouse_goes_only_to_a_program_that_asked_for_it():
     assert keyboard.mouse("press", 1, 3, 2) == b"\x1b[<0;4;3M"
     assert keyboard.mouse("release", 3, 3, 2) == b"\x1b[<2;4;3m"
     assert keyboard.mouse("press", 4, 0, 0) == b"\x1b[<64;1;1M"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_frames_add_up_to_the_screen_whatever_happens(seed):
+    chance, display, frames = random.Random(seed), display_of(""), []
+    pieces = [
+        "가",
+        "é",
+        "word ",
+        "\r\n",
+        "\t",
+        "\x1b[41m",
+        "\x1b[m",
+        "\x1b[2J",
+        "\x1b[K",
+        "\x1b[3J",
+    ]
+    pieces += ["\x1b[?1049h", "\x1b[?1049l", "\x1b[2;3H", "\x1b[2P", "\x1b[L", "\x1bc", "\r\n" * 9]
+    view, point = display.viewport, lambda: (chance.randint(-3, 40), chance.randint(-3, 12))
+    steps = [
+        lambda: display.emulator.feed("".join(chance.choices(pieces, k=12)).encode()),
+        lambda: display.emulator.resize(chance.randint(2, 30), chance.randint(1, 9)),
+        lambda: view.scroll(chance.randint(-20, 20)),
+        lambda: view.select_from(*point()),
+        lambda: view.select_to(*point()),
+        lambda: view.select_around(*point(), chance.choice(["word", "line"])),
+        lambda: view.select_rows(chance.randint(-30, 30), chance.random() < 0.5),
+        view.copy,
+        view.follow,
+    ]
+    for _ in range(600):
+        chance.choice([*steps, steps[0], steps[0]])()
+        frames = [*frames, display.frame("1")]
+        if chance.random() < 0.1:
+            display.forget_frames()
+            whole = display.frame("1")
+            seen = {y: row for frame in frames for y, row in frame.rows.items() if y < whole.height}
+            assert seen == whole.rows
+            widths = [cell_len(row) for row in picture([whole]).split("\n")]
+            assert max(widths) <= display.emulator.columns
+            frames = [whole]
 
 
 async def test_a_front_end_that_does_not_draw_gets_one_frame_and_then_the_latest(agent, ws):

@@ -305,6 +305,8 @@ class TerminalPane(Widget, can_focus=True):
         shown = self._shown
         if shown == SHELL and not self._alive and SHELL in before and not before[SHELL].ending:
             self.action_leave()
+            if not self._jobs[SHELL].failed:
+                shown = next((id for id in reversed(self._jobs) if id != SHELL), "")
         new = [job for job in listed.jobs if job.id not in before and job.id != SHELL]
         asking = [job for job in self._foreground() if job.waiting and job != before.get(job.id)]
         in_use = self.capturing or (self.has_focus and shown in self._jobs)

@@ -24,6 +24,4 @@ def test_attaching_at_another_size_brings_the_live_terminal_back(screen, model, 
     second.type("\x1d")
     second.hides("leave")
     second.type("/quit\r")
-    second.idle(0.6)
-    second.type("y")
     wait_until(lambda: "sleep 96" not in running_in(ws), step=second.pump)
