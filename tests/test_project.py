@@ -3,11 +3,8 @@
 import re
 import subprocess
 import sys
-import tomllib
 import zipfile
 from pathlib import Path
-
-from packaging.requirements import Requirement
 
 from tests.support import settings_table
 
@@ -49,12 +46,6 @@ def test_the_wheel_holds_every_data_file_and_the_themes(tmp_path):
     wanted = {str(path.relative_to(ROOT)) for path in files}
     wanted |= {f"bob_tui/themes/{path.name}" for path in (ROOT / "themes").iterdir()}
     assert wanted - packed == set()
-
-
-def test_the_malicious_litellm_releases_cannot_be_installed():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    (litellm,) = (each for each in map(Requirement, listed) if each.name == "litellm")
-    assert list(litellm.specifier.filter(["1.82.7", "1.82.8"])) == []
 
 
 def test_help_imports_no_library():

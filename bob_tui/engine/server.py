@@ -92,7 +92,8 @@ class Engine:
             if session is None or front is not self._front:
                 raise UserError("No session is open.")
             if isinstance(request, EndSession):
-                return await self._close_session()
+                await self._close_session()
+                return None
             if isinstance(request, Detach):
                 self._stays_when_idle = True
                 return None

@@ -69,7 +69,8 @@ def _union_decoder(base: type[_Kind]) -> msgspec.json.Decoder[_Kind]:
 
 
 def _descendants(base: type) -> list[type]:
-    return [kind for child in base.__subclasses__() for kind in (child, *_descendants(child))]
+    children: list[type] = base.__subclasses__()
+    return [kind for child in children for kind in (child, *_descendants(child))]
 
 
 def _mended(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """Layers the settings files, the environment and the options, and says where a mistake is."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,7 @@ def load_settings(
     project_trusted: bool,
 ) -> Settings:
     files = [user_settings_path(), *([workspace / PROJECT_SETTINGS] if project_trusted else [])]
-    layers = [
+    layers: list[tuple[str, Mapping[str, Any], Callable[[str], str]]] = [
         *((f"{path}: {{}}", read_settings_file(path), str) for path in files),
         ("{}", _from_environment(environment), lambda key: _PREFIX + key.upper()),
         ("--{}", options, lambda key: key.replace("_", "-")),

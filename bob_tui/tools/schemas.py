@@ -15,7 +15,8 @@ _NOISE = ("title", "default", "additionalProperties", "minLength", "minimum", "e
 
 
 def spec_of(tool: Tool[Any]) -> ToolSpec:
-    schema = _schema_of(tool.arguments) if tool.schema is None else tool.schema
+    arguments: type = tool.arguments
+    schema = _schema_of(arguments) if tool.schema is None else tool.schema
     return ToolSpec(tool.name, tool.description, schema)
 
 

@@ -17,8 +17,8 @@ Later wins:
 3. Variables, such as `BOB_TUI_MODEL` for `model`. Lists take commas, and tables JSON
 4. Options, such as `--model`; `bob-tui --help` lists them
 
-Tables merge, and `deny_commands` adds up. A wrong setting is reported with its place and the nearest
-right name. bob-tui sends no telemetry, and contacts only the model and the servers that you set up.
+Tables merge, and `deny_commands` adds up. A wrong setting is reported with its place and the
+nearest right name. bob-tui sends no telemetry, and contacts only the model and your own servers.
 
 ```toml
 version = 1

@@ -109,9 +109,9 @@ class _Run:
         if step.text == "changes":
             found = await asyncio.to_thread(gather_changes, session.workspace, argument, budget)
         else:
-            path = session.environment.get("PATH", "")
+            programs = session.environment.get("PATH", "")
             found = await asyncio.to_thread(
-                gather_branch, session.workspace, argument, budget, path
+                gather_branch, session.workspace, argument, budget, programs
             )
         self._values |= found.values
         self._changes = found.changes
