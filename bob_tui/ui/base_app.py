@@ -34,7 +34,7 @@ class BaseApp(DisplayApp[_Result], inherit_bindings=False):
     ESCAPE_TO_MINIMIZE = False
     CSS = """
     ToastRack { dock: top; align: right top; margin: 1 0 0 0; overflow: hidden; }
-    Toast { width: auto; max-width: 80%; margin: 0 1 0 0; padding: 0 1; background: $surface; }
+    Toast { width: auto; max-width: 80%; margin: 0 1 0 0; padding: 0 1; background: $background; }
     Toast.-information { border: round $primary; }
     Toast.-warning { border: round $warning; }
     Toast.-error { border: round $error; }

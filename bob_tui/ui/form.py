@@ -84,9 +84,10 @@ class FormDialog(Dialog[Filled | Declined]):
 
     BINDINGS = FORM.bindings()
 
-    def __init__(self, form: Form, *, guarded: bool = False) -> None:
+    def __init__(self, form: Form, *, guarded: bool = False, asker: str = "") -> None:
         super().__init__(form.title, guarded=guarded)
-        self.form = form
+        self.form, self._asker = form, asker
+        self.heading.set_note(asker)
         self._message = Page(classes="shrink")
         self._message.can_focus = not form.fields
         self._problem = Page()
@@ -196,7 +197,7 @@ class FormDialog(Dialog[Filled | Declined]):
             self._labels[at].display = self._inputs[at].display = shown
             follows = bool(self.form.message or self.form.link or (at and not crowded))
             self._gaps[at].display = shown and follows
-        self.heading.set_note(f"{index + 1} of {count}" if crowded else "")
+        self.heading.set_note(f"{index + 1} of {count}" if crowded else self._asker)
 
 
 def _input(field: Field) -> TextBox | Options:

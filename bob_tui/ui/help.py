@@ -1,8 +1,10 @@
 """Help and the manual's key tables, both made from the keymaps."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from rich.text import Text
+from textual.keys import Keys, format_key
 from textual.screen import Screen
 
 from bob_tui.protocol.text import one_line
@@ -58,10 +60,9 @@ class _Table(Scrolling):
         self._sections = sections
 
     def draw(self, width: int, colors: Palette) -> Sequence[Text]:
-        names = [name for rows in self._sections.values() for name, _ in rows]
-        column = min(max(map(len, names), default=0), WIDEST_KEYS, width // 3)
         rows: list[Text] = []
         for title, lines in self._sections.items():
+            column = min(max((len(name) for name, _ in lines), default=0), WIDEST_KEYS, width // 3)
             rows += [Text(), Text(title, colors["user"])]
             for name, does in lines:
                 lead = Text(f"{one_line(name):{column}}  ", colors["accent"])
@@ -76,8 +77,18 @@ def rebinding_problems(rebound: Mapping[str, str]) -> list[str]:
     known = [
         f"{keymap.scope}.{action.name}" for keymap in all_keymaps() for action in keymap.actions
     ]
+    unknown = [name for name in rebound if name not in known]
     return [
-        f"keys: there is no action {name!r}{nearest(name, known, list_all=False)}"
-        for name in rebound
-        if name not in known
+        *(f"keys: there is no action {n!r}{nearest(n, known, list_all=False)}" for n in unknown),
+        *(
+            f"keys: {name} = {key!r} is no key; write it like ctrl+x, pageup or f5"
+            for name, keys in rebound.items()
+            for key in keys.split(",")
+            if not _is_key(key)
+        ),
     ]
+
+
+def _is_key(key: str) -> bool:
+    last = re.sub(r"^((ctrl|alt|shift|super|meta)\+)+", "", key.strip())
+    return len(format_key(last)) == 1 or last in set(Keys)

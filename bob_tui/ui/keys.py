@@ -12,7 +12,7 @@ MAIN = Keymap(
         ),
         Action("terminal", "ctrl+t", "Go into the terminal", "terminal"),
         Action("background", "ctrl+n", "Send the running command to the background", "background"),
-        Action("next_mode", "shift+tab", "Next mode", "mode"),
+        Action("next_mode", "shift+tab", "The next mode: agent, plan, ask and your own", "mode"),
         Action("next_pane", "tab", "Next pane", "panes"),
         Action("palette", "ctrl+p", "Command palette", "commands"),
         Action("expand", "ctrl+o", "Expand or fold tool output"),

@@ -13,6 +13,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.layout import Layout
 from textual.screen import Screen
+from textual.timer import Timer
 
 from bob_tui.protocol.base import Event
 from bob_tui.protocol.conversation import Stop
@@ -42,6 +43,8 @@ if TYPE_CHECKING:
 
 REPEATED_ESCAPE_SECONDS = 0.6
 SECOND_PRESS_SECONDS = 2.0
+# Keys that work for only a moment, as during a quick command, are not worth a hint.
+HINTS_AFTER_SECONDS = 0.1
 _NEEDS_PANES = ("terminal", "expand", "page_up", "page_down", "next_pane")
 
 
@@ -60,6 +63,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.prompt = PromptBox(app)
         self.command_wants_input = False
         self._hinted: object = None
+        self._hints_due: Timer | None = None
         self._escape_counts_from = 0.0
         self._quit_until = 0.0
         self._modes_asked: list[str] = []
@@ -97,14 +101,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def sync(self, events: Sequence[Event]) -> None:
         self.area.sync(events)
         self._note_terminal()
-        self.status.redraw()
+        self.status.update()
         self.waiting.update()
         self.activity.update()
         self.prompt.update_placeholder()
         if not events or any(isinstance(event, Catalog) for event in events):
             self.prompt.completions.update()
-        task, asks = self._bob.shown_task, self._bob.state.asks
-        self._hint((task.id, task.working, bool(asks), self.area.present, self._can_background))
+        if not self._hints_due and self._standing() != self._hinted:
+            self._hints_due = self.set_timer(HINTS_AFTER_SECONDS, self._update_hints)
 
     def sync_streams(self, events: Sequence[Event]) -> None:
         """For text and terminal frames, which come hundreds of times a second."""
@@ -118,6 +122,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.activity.update()
         if self.area.panes:
             self.conversation.follow()
+
+    def refresh_bindings(self) -> None:
+        self._hinted = self._standing()
+        super().refresh_bindings()
 
     def go_to_prompt(self) -> None:
         self.set_focus(self.prompt, scroll_visible=False)
@@ -160,7 +168,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def hint_for(self, action: str) -> str | None:
         app, task = self._bob, self._bob.shown_task
         if action == "stop":
-            return "back" if self._escape_goes_back else "stop" if task.working else ""
+            return "back" if self._escape_goes_back else "stop" if self._can_stop else ""
         if action == "review":
             return "open" if app.state.asks else "review" if DIFF in self.area.present else ""
         if self.area.entered and action in ("terminal", "next_mode"):
@@ -172,7 +180,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if time.monotonic() < self._escape_counts_from:
             self.ignore_repeated_escape()
         elif not self._escape_goes_back:
-            self._bob.post(Stop(task.id))
+            self._stop()
         else:
             if self.area.entered:
                 self.go_to_prompt()
@@ -184,8 +192,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         app = self._bob
         if self.prompt.text:
             self.prompt.set_text("")
-        elif app.state.root.working or app.shown_task.working:
-            app.post(Stop(app.shown_task.id if app.shown_task.working else app.state.root.id))
+        elif self._can_stop:
+            self._stop()
+        elif app.state.root.working:
+            app.post(Stop())
         elif time.monotonic() < self._quit_until:
             app.run_guarded(app.end_session())
         else:
@@ -245,9 +255,34 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def _can_background(self) -> bool:
         return bool(self.area.panes) and self.terminal.can_background
 
-    def _hint(self, standing: object) -> None:
-        if standing != self._hinted:
-            self._hinted = standing
+    @property
+    def _can_stop(self) -> bool:
+        return self._bob.shown_task.working or self._runs_own_command
+
+    @property
+    def _runs_own_command(self) -> bool:
+        return self._can_background and not any(task.working for task in self._bob.state.walk())
+
+    def _stop(self) -> None:
+        if self._runs_own_command:
+            self.terminal.stop_current()
+        else:
+            self._bob.post(Stop(self._bob.shown_task.id))
+
+    def _standing(self) -> object:
+        """All that the hints depend on, of the session's state."""
+        asking = bool(self._bob.state.asks)
+        return (
+            self._escape_goes_back,
+            self._can_stop,
+            self._can_background,
+            asking,
+            self.area.present,
+        )
+
+    def _update_hints(self) -> None:
+        self._hints_due = None
+        if self._standing() != self._hinted:
             self.refresh_bindings()
 
     def _note_terminal(self) -> None:

@@ -12,10 +12,11 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from bob_tui.protocol.text import one_line
-from bob_tui.ui.rows import WHEEL_ROWS, clipped, paint, spread
+from bob_tui.ui.rows import WHEEL_ROWS, clipped, paint, spread, under_cursor
 from bob_tui.ui.theme import palette
 
 LONGEST_SHOWN = 400
+LONGER_THAN_USUAL = 4
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,10 @@ class Menu(Widget):
         self.choices, self.least_rows = choices, least_rows
         self.cursor = max(0, min(cursor, len(choices) - 1))
         labels = (choice.label[:LONGEST_SHOWN] for choice in choices if choice.detail)
-        self._label_width = max(map(cell_len, labels), default=0)
+        widths = sorted(map(cell_len, labels)) or [0]
+        # A few long labels push their own details along, not everyone's.
+        usual = widths[len(widths) * 3 // 4]
+        self._label_width = max(width for width in widths if width <= usual + LONGER_THAN_USUAL)
         self.refresh(layout=self._height != height)
 
     def move(self, step: int) -> None:
@@ -102,16 +106,15 @@ class Menu(Widget):
         left = Text.assemble(("▸ " if current else "  ", colors["accent"]))
         if choice.detail:
             column = min(self._label_width, width * 3 // 5)
-            label = clipped(label, column)
+            label = clipped(label, width * 3 // 5)
             detail = one_line(choice.detail[:LONGEST_SHOWN])
-            left.append_text(label).append(" " * (column - label.cell_len + 2))
+            left.append_text(label).append(" " * (max(column - label.cell_len, 0) + 2))
             left.append(detail, colors["muted"])
         else:
             left.append_text(label)
-        note = clipped(Text(one_line(choice.note), colors["muted"]), width // 2)
+        note = clipped(Text(one_line(choice.note), colors["muted"]), width // 3)
         row = spread(left, note, width - 1)
-        row.style = colors["cursor_line"] if current else ""
-        return paint(self, row)
+        return paint(self, under_cursor(row, colors) if current else row)
 
     def on_click(self, event: events.Click) -> None:
         place = event.get_content_offset(self)

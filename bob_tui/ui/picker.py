@@ -112,7 +112,9 @@ class Picker(Dialog[Picked | None]):
         query = self._query.strip()
         shown = matching(self._choices, query) if query else list(self._choices)
         total = len(self._choices)
-        self.heading.set_note(f"{len(shown):,} of {total:,}" if query or total > MOST_ROWS else "")
+        self.heading.set_note(
+            f"{len(shown):,} of {total:,}" if query else f"{total:,}" * (total > MOST_ROWS)
+        )
         extra = self._typed(query) if self._typed and query else None
         if extra and all(choice.value != extra.value for choice in shown):
             shown.append(extra)

@@ -1,6 +1,7 @@
 """Small Line API widgets: a few rows drawn from data, and a page of text that scrolls."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import cast
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -10,6 +11,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from bob_tui.protocol.text import counted, visible
+from bob_tui.ui.display.app import DisplayApp
 from bob_tui.ui.keys import SCROLL
 from bob_tui.ui.text.wrapping import row_starts
 from bob_tui.ui.theme import Palette, palette
@@ -39,8 +41,13 @@ class Rows(Widget):
         old, width = self._drawn, self._drawn_for[0]
         self._drawn_for = None
         new = self.rows(width)
-        if [(row, row.style) for row in new] != [(row, row.style) for row in old]:
-            self.refresh(layout=len(new) != len(old))
+        if len(new) != len(old):
+            self.refresh(layout=True)
+        elif changed := [y for y, (a, b) in enumerate(zip(old, new, strict=True)) if _differ(a, b)]:
+            self.rows_changed(changed)
+
+    def rows_changed(self, rows: list[int]) -> None:
+        repaint(self, rows)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self.rows(width))
@@ -60,6 +67,9 @@ class Scrolling(Rows):
     def room(self) -> int:
         height = self.size.height
         return height - 1 if 1 < height < len(self.rows()) else height
+
+    def rows_changed(self, rows: list[int]) -> None:
+        self.refresh()
 
     def scroll_to_row(self, top: int) -> None:
         self.top = max(0, min(top, len(self.rows()) - self.room))
@@ -124,12 +134,25 @@ class Page(Scrolling):
 
 def paint(widget: Widget, row: Text) -> Strip:
     """One row at the widget's width and on its background."""
-    console, width = widget.app.console, widget.size.width
+    console, width, ground = widget.app.console, widget.size.width, widget.visual_style.rich_style
     if not (row or row.style):
-        return Strip.blank(width, widget.rich_style)
-    base = widget.rich_style + console.get_style(row.style or "none")
+        return Strip.blank(width, ground)
+    base = ground + console.get_style(row.style or "none")
     strip = Strip(clipped(row, width).render(console)).apply_style(base)
     return strip.adjust_cell_length(width, base)
+
+
+def repaint(widget: Widget, rows: Iterable[int]) -> None:
+    """At once, and without the compositor where nothing covers the widget."""
+    height = widget.size.height if widget.is_mounted else 0
+    if on_screen := [y for y in rows if y < height]:
+        cast(DisplayApp[object], widget.app).repaint_rows(widget, on_screen)
+    else:
+        widget.refresh()
+
+
+def _differ(one: Text, other: Text) -> bool:
+    return one != other or one.style != other.style
 
 
 def clipped(text: Text, width: int) -> Text:
@@ -155,6 +178,12 @@ def wrap(text: Text, width: int, lead: Text | None = None) -> list[Text]:
     if lead is None:
         return rows
     return [Text.assemble(" " * indent if at else lead, row) for at, row in enumerate(rows)]
+
+
+def under_cursor(row: Text, colors: Palette) -> Text:
+    """Where the cursor is reverse video, a row's own colours would turn into patches."""
+    style = colors["cursor_line"]
+    return Text(row.plain, style) if style.reverse else Text.assemble(row, style=style)
 
 
 def spread(left: Text, right: Text, width: int) -> Text:

@@ -8,6 +8,7 @@ from rich.text import Text
 from textual import events
 
 from bob_tui.protocol.conversation import Compacted, ModelReplied
+from bob_tui.protocol.mcp import McpStatus
 from bob_tui.protocol.permissions import Permissions
 from bob_tui.protocol.session import Configured
 from bob_tui.protocol.text import counted, one_line
@@ -17,6 +18,7 @@ from bob_tui.ui.rows import Rows, clipped, spread
 from bob_tui.ui.theme import Palette
 from bob_tui.ui.workbench import Workbench
 
+MOST_DETAIL = 6
 FULL_CONTEXT = 0.8
 ROOM_FOR_BREADCRUMB = 0.3
 LEAST_CRUMB = 12
@@ -31,10 +33,18 @@ class StatusLine(Rows):
     def __init__(self, workbench: Workbench, workspace: str) -> None:
         super().__init__()
         self._workbench, self._workspace = workbench, workspace
+        self._said: object = None
+
+    def update(self) -> None:
+        state, task = self._workbench.state, self._workbench.shown_task
+        said = (self._facts(MOST_DETAIL), state.workspace, task.id, task.title)
+        if said != self._said:
+            self._said = said
+            self.redraw()
 
     def draw(self, width: int, colors: Palette) -> Sequence[Text]:
         room = width - max(int(width * ROOM_FOR_BREADCRUMB), LEAST_CRUMB)
-        for detail in range(6, -1, -1):
+        for detail in range(MOST_DETAIL, -1, -1):
             facts = [
                 Text(one_line(text), colors[role]) for text, role in self._facts(detail) if text
             ]
@@ -53,7 +63,7 @@ class StatusLine(Rows):
         if Configured not in state.statuses:
             return []
         settings, usage = state.status(Configured), state.usage
-        model = settings.model if detail >= 6 else settings.model.rpartition("/")[2]
+        model = settings.model if detail == MOST_DETAIL else settings.model.rpartition("/")[2]
         if model and settings.reasoning_effort and detail >= 5:
             model += f" {settings.reasoning_effort}"
         spent = state.context_by_task.get(task.id)
@@ -61,6 +71,7 @@ class StatusLine(Rows):
         cached = usage.cache_read / usage.input if usage.input else 0
         facts = [
             (0, unasked(state.status(Permissions), brief=detail < 2), "warning"),
+            (4, _servers(state.status(McpStatus)), "warning"),
             (0, task.persona or task.mode, "accent"),
             (3, model or "no model", "muted" if model else "warning"),
             (
@@ -103,6 +114,13 @@ def unasked(permissions: Permissions, brief: bool = False) -> str:
     if brief and len(parts) > 1:
         return f"{parts[0]} +{len(parts) - 1} unasked"
     return f"{', '.join(parts)} unasked" if parts else ""
+
+
+def _servers(status: McpStatus) -> str:
+    """Said only while some server is missing."""
+    states = [server.state for server in status.servers if server.state != "disabled"]
+    ready = states.count("ready")
+    return f"MCP {ready}/{len(states)}" if ready < len(states) else ""
 
 
 def _context(task: TaskState, reported: int) -> int:

@@ -44,9 +44,8 @@ async def _approve(app: BobApp, asked: Asked, approval: Approval) -> Answer | No
 
 class _AskedForm(FormDialog):
     def __init__(self, app: BobApp, asked: Asked, form: Form) -> None:
-        super().__init__(form, guarded=True)
+        super().__init__(form, guarded=True, asker=asked.asker)
         self._bob, self._asked = app, asked
-        self.heading.set_note(asked.asker)
 
     def sync(self, events: Sequence[Event]) -> None:
         if self._asked.id not in self._bob.state.asks:

@@ -15,27 +15,31 @@ from bob_tui.ui.slash import command_entries
 if TYPE_CHECKING:
     from bob_tui.ui.app import BobApp
 
-_OFFERED = ("review", "terminal", "background", "next_mode", "expand", "edit_draft")
+_OFFERED = {
+    "review": "Review",
+    "terminal": "Terminal",
+    "background": "Background",
+    "next_mode": "Next mode",
+    "expand": "Expand",
+    "edit_draft": "Edit the draft",
+}
 
 
 async def open_palette(app: BobApp) -> None:
     main, area = app.main, app.main.area
     choices = [
         Choice(
-            functools.partial(_call, app, entry),
-            entry.description or entry.name,
-            note=f"/{entry.name}",
-        )
-        for entry in command_entries(app.state)
-    ]
-    choices += [
-        Choice(
             getattr(main, f"action_{action.name}"),
+            _OFFERED[action.name],
             action.help,
-            note=app.key_for(f"main.{action.name}"),
+            app.key_for(f"main.{action.name}"),
         )
         for action in MAIN.actions
         if action.name in _OFFERED and main.check_action(action.name, ())
+    ]
+    choices += [
+        Choice(functools.partial(_call, app, entry), f"/{entry.name}", entry.description)
+        for entry in command_entries(app.state)
     ]
     for name in area.panes:
         choices.append(Choice(functools.partial(area.go_to, name), f"Show the {name} pane"))

@@ -58,6 +58,6 @@ async def _choose(app: BobApp) -> Palette | None:
 
 
 def _save(name: str) -> None:
-    from bob_tui.settings.loading import save_user_settings
+    from bob_tui.customize.user_settings import save_user_settings
 
     save_user_settings(theme=name)

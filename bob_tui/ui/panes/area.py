@@ -17,12 +17,13 @@ from bob_tui.protocol.text import one_line
 from bob_tui.ui.keys import PANE
 from bob_tui.ui.panes.arrangement import (
     CONVERSATION,
+    DIFF,
     ORDER,
     TERMINAL,
     Arrangement,
     arrange,
 )
-from bob_tui.ui.rows import Rows, clipped, ruled
+from bob_tui.ui.rows import Rows, ruled
 from bob_tui.ui.stack import place
 from bob_tui.ui.theme import Palette
 
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from bob_tui.ui.workbench import Pane
 
 _SHORT_NAMES = {CONVERSATION: "Chat", TERMINAL: "Term"}
-LEAST_SUMMARY = 3
 
 
 class PaneArea(Rows):
@@ -179,35 +179,44 @@ class PaneArea(Rows):
             self.hidden.discard(self.entered)
             self.rearrange()
 
-    def _label(self, name: str, colors: Palette, summary_room: int, short: bool = False) -> Text:
+    def _label(self, name: str, words: str, summary: str, colors: Palette) -> Text:
         role = "heading" if name == self.entered else "text"
-        label = Text(style=Style(meta={"pane": name}))
-        label.append(_SHORT_NAMES.get(name, name.title()) if short else name.title(), colors[role])
-        if summary_room >= LEAST_SUMMARY and (summary := one_line(self._summary(name))):
-            label.append("  ").append_text(clipped(Text(summary, colors["faint"]), summary_room))
-        return label
+        return Text.assemble(
+            (words, colors[role]),
+            (f" {one_line(summary)}" * bool(summary), colors["faint"]),
+            style=Style(meta={"pane": name}),
+        )
 
     def _title(self, name: str, region: Region, colors: Palette) -> Text:
         alone = len(self.present) == 1 and not self.entered
-        label = Text() if alone else self._label(name, colors, region.width)
+        label = Text() if alone else self._label(name, name.title(), self._summary(name), colors)
         return ruled(label, region.width, "accent" if name == self.entered else "border", colors)
 
     def _tabs(self, width: int, colors: Palette) -> Text:
-        """Summaries shorten, and then go, before any name does. The shown pane is in brackets."""
+        """Words shorten in stages, so that none is cut. The shown pane is in brackets."""
         end = Text("zoomed", colors["warning"]) if self.zoomed else Text()
-        tries = [*((room, False) for room in range(48, LEAST_SUMMARY, -2)), (0, False), (0, True)]
-        for room, short in tries:
+        for stage in range(5):
             labels = []
             for name in self.present:
-                label = self._label(name, colors, room, short)
+                words = _SHORT_NAMES.get(name, name.title()) if stage >= 2 else name.title()
+                summary = self._summary(name)
+                summary = summary if stage == 0 else _gist(name, summary) if stage < 3 else ""
+                label = self._label(name, words, summary, colors)
                 if name == (self.entered or CONVERSATION):
-                    label = Text.assemble("[", label, "]", style=colors["accent"])
-                    label.stylize(colors["heading"], 1, 1 + len(label.plain[1:-1].split()[0]))
+                    label.stylize(colors["heading"], 0, len(words))
+                    label = Text.assemble(("[", colors["accent"]), label, ("]", colors["accent"]))
                 labels.append(label)
-            row = Text("  " if short else "   ").join(labels)
+            row = Text.assemble((" ─ " if stage < 4 else " ", colors["border"])).join(labels)
             if row.cell_len + 4 + (end.cell_len + 3 if end else 0) <= width:
                 break
         return ruled(row, width, "border", colors, end)
+
+
+def _gist(name: str, summary: str) -> str:
+    """A diff's counts without its file; a command's standing without its text."""
+    if name == DIFF:
+        return " ".join(word for word in summary.split()[-2:] if word.startswith(("+", "−")))
+    return summary.partition(" · ")[0]
 
 
 class _Placer(Layout):

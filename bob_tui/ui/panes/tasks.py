@@ -14,7 +14,7 @@ from bob_tui.store.state import Standing, TaskState
 from bob_tui.ui.figures import money
 from bob_tui.ui.form import FormDialog
 from bob_tui.ui.keys import TASKS
-from bob_tui.ui.rows import Scrolling, spread
+from bob_tui.ui.rows import Scrolling, spread, under_cursor
 from bob_tui.ui.theme import Palette
 from bob_tui.ui.workbench import Workbench
 
@@ -71,8 +71,8 @@ class TaskTree(Scrolling, can_focus=True, inherit_bindings=False):
                 "  " * line.depth, (f"{glyph} ", colors[role]), (line.title, colors[title_role])
             )
             row = spread(left, Text(line.facts, colors["faint"]), width)
-            row.style = colors["cursor_line"] if self.has_focus and index == self._cursor else ""
-            rows.append(row)
+            pointed = self.has_focus and index == self._cursor
+            rows.append(under_cursor(row, colors) if pointed else row)
         return rows
 
     def watch_has_focus(self, _has_focus: bool) -> None:
@@ -107,7 +107,7 @@ class TaskTree(Scrolling, can_focus=True, inherit_bindings=False):
     @property
     def _pointed(self) -> TaskState:
         task = self._lines[self._cursor].task if self._lines else ROOT_TASK
-        return self._workbench.state.tasks[task]
+        return self._workbench.state.tasks.get(task) or self._workbench.state.root
 
     def _point_at(self, index: int) -> None:
         self._cursor = max(0, min(index, len(self._lines) - 1))

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from typing import cast
+from itertools import groupby
 
 from rich.cells import cell_len
 from rich.style import Style
@@ -14,9 +14,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from bob_tui.protocol.text import one_line
-from bob_tui.ui.display.app import DisplayApp
 from bob_tui.ui.keys import TEXT
-from bob_tui.ui.rows import paint
+from bob_tui.ui.rows import paint, repaint
 from bob_tui.ui.text.buffer import Buffer
 from bob_tui.ui.text.wrapping import row_starts
 from bob_tui.ui.theme import palette
@@ -79,16 +78,18 @@ class TextBox(Widget, can_focus=True):
 
     def edited(self) -> None:
         height = len(self._starts)
-        if len(self._wrap(self._width)) != height or not (self.is_mounted and self.size):
+        if len(self._wrap(self._width)) != height:
             self.refresh(layout=True)
         else:
-            cast(DisplayApp[object], self.app).repaint_rows(self, range(self.size.height))
+            repaint(self, range(height))
         self._changed()
 
     def shown(self, character: str) -> str:
         """What stands on screen for one character."""
         if self.secret:
             return "•"
+        if " " <= character <= "~":
+            return character
         return "    " if character == "\t" else one_line(character)
 
     def style_of(self, character: str) -> Style | None:
@@ -127,8 +128,8 @@ class TextBox(Widget, can_focus=True):
         line = Text()
         line.append(lead.ljust(len(self.lead)), colors["accent" if self.has_focus else "faint"])
         start, end = self._span(row)
-        for character in self.text[start:end]:
-            line.append(self.shown(character), self.style_of(character))
+        for style, run in groupby(self.text[start:end], self.style_of):
+            line.append("".join(map(self.shown, run)), style)
         line.append(" " if self.text else self.placeholder or " ", colors["faint"])
         if self.has_focus and self._caret_cell()[0] == row:
             at = len(self.lead) + len(self._shown_between(start, self.buffer.caret))

@@ -40,7 +40,7 @@ async def test_panes_come_when_they_have_content_and_can_be_zoomed_and_hidden(ap
         assert "Todo" not in ui.text
         ui.session.emit(TodosSet("root", TODOS))
         await ui.shows("▸ Add [b coupons")
-        assert "Todo  1/3" in ui.text and "mention a file" in ui.text
+        assert "Todo 1/3" in ui.text and "mention a file" in ui.text
         await ui.type("\t\tz")
         await ui.hides("mention a file")
         assert "zoomed" in ui.text and "Read the cart" in ui.text
@@ -60,7 +60,7 @@ async def test_a_narrow_window_has_tabs(app):
         await ui.shows("Gather the diff")
         for size in ((80, 24), (44, 12)):
             await ui.pilot.resize_terminal(*size)
-            await ui.shows("[Conversation]   Todo  0/1")
+            await ui.shows("[Conversation] ─ Todo 0/1")
             assert "Gather the diff" not in ui.text and "^p commands" in ui.text
             await ui.type("\t\t")
             await ui.shows("Gather the diff")

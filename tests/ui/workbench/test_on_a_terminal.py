@@ -67,7 +67,8 @@ def test_a_dead_engine_is_resumed_and_the_draft_survives_a_hang_up(screen, model
 
     terminal = screen("--resume", "latest")
     terminal.shows("› see [pasted 50 lines] half")
-    assert " done" in terminal.text and "First answer." in terminal.text
+    terminal.shows(" done")
+    terminal.shows("First answer.")
 
 
 def test_wrong_settings_end_with_one_message(screen):

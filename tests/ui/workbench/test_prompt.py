@@ -151,3 +151,12 @@ async def test_the_draft_can_be_edited_outside(app, monkeypatch, tmp_path):
         monkeypatch.setenv("EDITOR", str(editor))
         await ui.type("\x07")
         assert ui.app.main.prompt.text == "draft and more"
+
+
+async def test_escape_stops_the_user_s_own_command(app):
+    async with app() as ui:
+        await ready(ui)
+        await ui.send("!sleep 600")
+        await ui.shows("esc stop")
+        await ui.press("escape")
+        await until(lambda: not ui.session.jobs.busy)

@@ -114,7 +114,7 @@ async def test_themes_preview_live_and_the_choice_is_saved(app):
     async with app() as ui:
 
         def painted():
-            return ui.app.main.status.rich_style.bgcolor.name
+            return next(iter(ui.app.main.status.render_line(0))).style.bgcolor.name
 
         await ui.send("/theme")
         await dialog(ui, "high-contrast")

@@ -1,0 +1,132 @@
+"""Regenerates screenshots/ from the real app, with a scripted model: `make screenshots`."""
+
+import asyncio
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from bob_tui.ui.theme_files import load_theme
+from tests.benchmarks.scratch import scratch
+from tests.support.app import running_app
+from tests.support.workbench import back_at_prompt, command, dialog, turns_ended
+
+FOLDER = Path(__file__).parent.parent / "screenshots"
+CART = '''\
+"""A shopping cart. Prices are in cents."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Item:
+    name: str
+    price: int
+    count: int = 1
+
+
+def subtotal(items):
+    return sum(item.price * item.count for item in items)
+
+
+def total(items):
+    return subtotal(items)
+'''
+WITH_COUPONS = CART.replace(
+    "    count: int = 1\n", "    count: int = 1\n\n\n@dataclass\nclass Coupon:\n    value: int\n"
+).replace(
+    "def total(items):\n    return subtotal(items)",
+    "def total(items, coupon=None):\n    saving = coupon.value if coupon else 0\n"
+    "    return max(subtotal(items) - saving, 0)",
+)
+TESTS = """\
+import unittest
+
+from cart import Coupon, Item, total
+
+
+class Totals(unittest.TestCase):
+    def test_coupon(self):
+        self.assertEqual(total([Item("tea", 450, 2)], Coupon(100)), 800)
+
+    def test_floor(self):
+        self.assertEqual(total([Item("tea", 450)], Coupon(999)), 0)
+"""
+STEPS = ("Read the cart code", "Add Coupon, and take it off the total", "Run the tests")
+
+
+def todos(done):
+    marks = "x" * done + "-" + " " * len(STEPS)
+    listed = "\n".join(f"[{mark}] {step}" for mark, step in zip(marks, STEPS, strict=False))
+    return ("update_todo_list", {"todos": listed})
+
+
+def script(model):
+    model.responder = None
+    explore = ("spawn_subagent", {"name": "explore", "description": "Find the callers of total"})
+    model.reply(calls=[todos(0), ("read_file", {"path": "cart.py"}), explore])
+    model.reply("Only test_cart.py calls total.")
+    model.reply(
+        "The total is computed in **one place**, so this is a small change.",
+        [todos(1), ("write_file", {"path": "cart.py", "content": WITH_COUPONS})],
+    )
+    model.reply(calls=[todos(2), *command("python3 -m unittest")])
+    model.reply(calls=[todos(3)])
+    model.reply(
+        "`total` now takes an optional `Coupon`, and never goes below zero. Both tests pass.",
+        usage=(24_000, 30, 22_000),
+    )
+
+
+async def scenes(ui):
+    """Plays one job through, and stops at each moment that is worth a picture."""
+    await ui.send("Add coupons to the cart")
+    await dialog(ui, "Edit cart.py?")
+    yield "approval"
+    await ui.type("r")
+    await ui.hides("y approve")
+    await ui.type("y")
+    yield "review"
+    await ui.type("y\r")
+    await dialog(ui, "Run this command?")
+    await ui.type("y")
+    await turns_ended(ui)
+    await back_at_prompt(ui)
+    yield "workbench"
+
+
+def prepare(home, model):
+    workspace = home / "shop"
+    workspace.mkdir()
+    (workspace / "cart.py").write_text(CART)
+    (workspace / "test_cart.py").write_text(TESTS)
+    subprocess.run(["git", "init", "-q"], cwd=workspace, check=True)
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    os.environ.pop("NO_COLOR", None)
+    script(model)
+    return workspace
+
+
+async def save(ui, name):
+    await ui.pilot.pause(0.5)
+    picture = ui.app.export_screenshot(title="bob-tui", simplify=True)
+    offline = re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL)
+    (FOLDER / f"{name}.svg").write_text(re.sub(r"(?m)[ \t]+$", "", offline))
+
+
+async def main():
+    FOLDER.mkdir(exist_ok=True)
+    with scratch() as (home, _, model):
+        async with running_app(prepare(home, model), model, size=(120, 36)) as ui:
+            async for name in scenes(ui):
+                await save(ui, name)
+            ui.app.set_palette(load_theme("carbon-light"))
+            await save(ui, "light")
+            ui.app.set_palette(load_theme("carbon-dark"))
+            await ui.pilot.resize_terminal(80, 24)
+            await save(ui, "narrow")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
