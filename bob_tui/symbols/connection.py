@@ -33,7 +33,7 @@ class ServerError(UserError):
 
 class Connection(JsonRPCClient):
     def __init__(self, handlers: Mapping[str, Callable[[Any], Any]]) -> None:
-        converter = default_converter()
+        converter = default_converter()  # type: ignore[no-untyped-call]
         for kind in (JsonRPCNotification, JsonRPCRequestMessage, JsonRPCResponseMessage):
             converter.register_structure_hook(kind, _plain)
         super().__init__(converter_factory=lambda: converter)

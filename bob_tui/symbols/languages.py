@@ -47,7 +47,7 @@ _CURLY = (
     r"[\w.:]*?NAME(?!\s*\*)|(?:(?<!return)(?<!new)(?<![=+|!])\s|[*&~{,}]|::|^\(?|\w\.(?=[A-Z]))"
     r"NAME\s*(?:[(<{;=,:\[)}/]|$|[A-Z_]{4}|__)|\boperator\b"
 )
-_KOTLIN = r"\b(?:fun|class|interface|object|typealias|va[lr])\s[^=({]*NAME|(?:^|[,{])\s*NAME"
+_KOTLIN = r"\b(?:fun|class|interface|object|typealias|va[lr])\s[^={]*NAME|(?:^|[,{])\s*NAME"
 _GO = (
     r"\b(?:func(?:\s*\(.*?\))?|type|var|const)\s*NAME|^\s*(?:var |const )?(?:\w+, )*NAME|[{;] ?NAME"
 )

@@ -1,9 +1,10 @@
 """A file's symbols, from its language's query.
 
-In a query, `@name` marks a name and the pattern's other capture gives the kind and the extent.
-Of several patterns for one name, the first wins. `@owner` is a type that a method is declared
-for, `@attribute` a field that a method declares, `@local` a parameter or local name, `@label` a name that only labels a value, `@scope` a body
-with locals and no name, `@import` an import, and `@embedded` a block that is parsed again.
+In a query, `@name` marks a name and the pattern's other capture gives the kind and the extent. Of
+several patterns for one name, the first wins. `@owner` is a type that a method is declared for,
+`@attribute` a field that a method declares, `@local` a parameter or local name, `@label` a name
+that only labels a value, `@scope` a body with locals and no name, `@import` an import, and
+`@embedded` a block that is parsed again.
 """
 
 from __future__ import annotations
@@ -90,14 +91,12 @@ class Outline:
         """Its children, with the methods that the file defines for it elsewhere."""
         if symbol.kind == "impl" or symbol.kind in CALLABLES:
             return symbol.children
-        outside = [
+        qualified = (each for each in self.symbols if len(each.written) > 1)
+        return symbol.children + [
             each
-            for each in self.symbols
-            if each.chain[:-1] == symbol.chain
-            and (len(each.written) > 1 or (each.parent and each.parent.kind == "impl"))
-            and each.parent is not symbol
+            for each in qualified
+            if each.chain[:-1] == symbol.chain and each.parent is not symbol
         ]
-        return symbol.children + outside
 
     def enclosing(self, at: int) -> Symbol | None:
         around = [each for each in self.symbols if each.start <= at < each.end]

@@ -9,8 +9,8 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib.resources import files
 from itertools import accumulate
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bob_tui.protocol.base import UserError
@@ -36,11 +36,12 @@ class NotParsedError(UserError):
 
 @dataclass(frozen=True)
 class Source:
-    """`text` is valid UTF-8 with no byte order mark, whatever is on disk."""
+    """`text` is valid UTF-8 with no byte order mark, whatever `data`, the file, has."""
 
     name: str
     language: Language
     text: bytes
+    data: bytes
 
     @classmethod
     def of(cls, name: str, data: bytes) -> Source:
@@ -55,7 +56,7 @@ class Source:
         if len(data) > MAX_BYTES:
             limit = f"{MAX_BYTES // MEGABYTE} MB"
             raise NotParsedError(f"{name} is over {limit}, so its symbols are not read. Use grep.")
-        return cls(name, language, data if data.isascii() else shown_text(data).encode())
+        return cls(name, language, data if data.isascii() else shown_text(data).encode(), data)
 
     @classmethod
     def read(cls, workspace: Workspace, name: str) -> Source:
@@ -143,7 +144,7 @@ def query(language: Language) -> tree_sitter.Query:
 
 
 def _query_text(key: str) -> str:
-    text = files(__package__).joinpath("queries", f"{key}.scm").read_text("utf-8")
+    text = Path(__file__).with_name("queries").joinpath(f"{key}.scm").read_text("utf-8")
     first = text.partition("\n")[0]
     return text + _query_text(first.split()[-1]) if first.startswith("; inherits ") else text
 

@@ -14,13 +14,13 @@ from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
+from bob_tui.diff.model import LINK
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import FileChange
 from bob_tui.protocol.text import well_formed
 from bob_tui.symbols.languages import language_of
 from bob_tui.symbols.parsing import Source, parse, syntax_errors
 from bob_tui.symbols.servers import LanguageServers
-from bob_tui.workspace.files import LINK
 from bob_tui.workspace.text import excerpt, shown_text
 
 DIAGNOSTIC_SECONDS = 3.0
@@ -28,7 +28,8 @@ MAX_SHOWN = 8
 MAX_CHECKED_BYTES = 1024 * 1024
 # The project may use a later Python than the one that runs us.
 _NEWER_PYTHON = re.compile(
-    r"""^\s*(?:(?:type|lazy) \w|(?:async def|def|class) \w+\[|except\*? [\w.]+,)|\b[rR]?[ft]r?["']"""
+    r"""^\s*(?:(?:type|lazy) \w|(?:async def|def|class) \w+\[|except\*? [\w.]+,)"""
+    r"""|\b[rR]?[ft]r?["']"""
 )
 _FILE_NAME = "<edited>"
 warnings.filterwarnings("ignore", module=_FILE_NAME)

@@ -76,6 +76,12 @@ def _uses(outline: Outline, home: Outline, target: Symbol) -> Iterator[Reference
     namesakes = [each for each in outline.symbols if each.name == name and each.kind != "impl"]
     shadows = outline.locals.get(name, {})
     declared = {each.name_at for each in namesakes} | shadows.keys()
+    # A local name that the definition itself stands for does not hide it.
+    hidden = [
+        (first, last)
+        for first, last in shadows.values()
+        if not (outline is home and first < target.start < last)
+    ]
     parent = target.parent
     is_member = target.kind in ("method", "field", "property")
     if parent and parent.kind in CALLABLES and not is_member:  # nothing outside can name it
@@ -106,7 +112,7 @@ def _uses(outline: Outline, home: Outline, target: Symbol) -> Iterator[Reference
         elif not imported and at not in outline.labels:
             in_class = outline is home and parent is not None and parent.start <= at < parent.end
             needs_qualifier = target.kind == "method" and not language.bare_members
-            shadowed = any(first <= at < last for first, last in shadows.values())
+            shadowed = any(first <= at < last for first, last in hidden)
             if language.key == "php":  # where `$pay` has nothing to do with `pay`
                 is_variable = home.source.text[target.name_at - 1] == ord("$") and not is_member
                 shadowed = (text[at - 1] == ord("$")) != is_variable

@@ -47,7 +47,6 @@ class _Document:
     text: bytes
     version: int
     diagnostics: list[Any] | None = None
-    versioned: bool = False
 
 
 class Server:
@@ -61,6 +60,7 @@ class Server:
         self._version = 0
         self._started = time.time() - 0.02  # the clock of file times lags by a tick
         self._loaded = False
+        self._versioned = False
         self._work: set[object] = set()
         self._news = asyncio.Event()
         self._offers: dict[str, Any] = {}
@@ -125,14 +125,14 @@ class Server:
 
     async def diagnostics(self, source: Source) -> list[Diagnostic]:
         """The errors and warnings that the file has with this text."""
-        await self._refresh(source, ())
+        sent = await self._refresh(source, ())
         document = self._documents[source.name]
         if self._offers.get("diagnosticProvider"):
             asked = {"textDocument": self._identify(source.name)}
             found = (await self.connection.request("textDocument/diagnostic", asked))["items"]
         else:
             if document.diagnostics is None:
-                await self._published(source, document)
+                await self._published(source, source.name in sent)
             found = self._documents[source.name].diagnostics or []
         return [
             Diagnostic(each["range"]["start"]["line"] + 1, " ".join(each["message"].split()))
@@ -140,16 +140,16 @@ class Server:
             if (each.get("severity") or 1) <= 2
         ]
 
-    async def _published(self, source: Source, document: _Document) -> None:
-        if not document.versioned:
-            # Such a server may say nothing after a change, but always does after an opening.
+    async def _published(self, source: Source, just_sent: bool) -> None:
+        if not (just_sent and self._versioned):
+            # A server may then say nothing, but it always does after an opening.
             self._close(source.name)
             await self._absorbed(source.name)
             self._send(source)
-            document = self._documents[source.name]
+        document = self._documents[source.name]
         await self._until(lambda: document.diagnostics is not None)
-        with suppress(TimeoutError):  # and it reports in several rounds
-            while not document.versioned and not document.diagnostics:
+        with suppress(TimeoutError):
+            while not self._versioned:  # such a server reports in several rounds
                 self._news.clear()
                 await asyncio.wait_for(self._news.wait(), _QUIET_SECONDS)
 
@@ -179,8 +179,7 @@ class Server:
         self._version += 1
         for each in self._documents.values():
             each.diagnostics = None  # one file's errors depend on the others
-        versioned = bool(old and old.versioned)
-        self._documents[source.name] = _Document(source.text, self._version, None, versioned)
+        self._documents[source.name] = _Document(source.text, self._version)
         document, text = (
             {**self._identify(source.name), "version": self._version},
             source.text.decode(),
@@ -235,8 +234,9 @@ class Server:
         self._loaded = True
         name = os.path.relpath(_path(params["uri"]), self._workspace.root)
         document, version = self._documents.get(name), params.get("version")
-        if document and version in (None, document.version):
-            document.diagnostics, document.versioned = params["diagnostics"], version is not None
+        self._versioned |= version is not None
+        if document and (version == document.version or not self._versioned):
+            document.diagnostics = params["diagnostics"]
         self._news.set()
 
     def _note_work(self, token: object, goes_on: bool) -> None:

@@ -92,7 +92,8 @@ def _page(name: str, data: bytes, first: int, last: int | None) -> Result:
     stop = min(wanted, first + PAGE_LINES - 1)
     # A line that is asked for alone may fill the page.
     width = PAGE_CHARACTERS if first == last else MAX_LINE_CHARACTERS
-    rows, cut, room = [], set(), PAGE_CHARACTERS
+    rows: list[str] = []
+    cut, room = set(), PAGE_CHARACTERS
     for number, line in enumerate(_lines(text, first, stop), first):
         row = numbered(number, line, width)
         room -= len(row) + 1

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 from math import inf
 
+from bob_tui.protocol.changes import FileSeen
 from bob_tui.protocol.conversation import Result
 from bob_tui.protocol.text import counted
 from bob_tui.symbols.finding import Definition, Reading
@@ -16,7 +18,8 @@ from bob_tui.tools.reading import (
     first_that_fits,
     with_notes,
 )
-from bob_tui.workspace.text import excerpt, numbered
+from bob_tui.workspace.files import count_lines, digest
+from bob_tui.workspace.text import MAX_LINE_CHARACTERS, excerpt, numbered
 
 _DATA = ("variable", "constant", "macro", "field")
 _FIRST = 60
@@ -76,7 +79,18 @@ def definitions(matches: list[Definition], depth: int, bodies: bool, notes: list
         first = listing(f"Showing the first {_FIRST}. {_NARROW}", 0, 0, False, _FIRST)
         yield [*first, "The others, by file:", *counts_by_file(rest, "symbol")]
 
-    return Result(with_notes(first_that_fits(stages()), *notes), summary=summary)
+    text = first_that_fits(stages())
+    is_whole = bodies and not text.startswith(f"[{summary}")
+    seen = tuple(filter(None, starmap(_seen, matches))) if is_whole else ()
+    return Result(with_notes(text, *notes), summary=summary, seen=seen)
+
+
+def _seen(outline: Outline, symbol: Symbol) -> FileSeen | None:
+    source = outline.source
+    if max(map(len, source.lines[symbol.first - 1 : symbol.last])) > MAX_LINE_CHARACTERS:
+        return None
+    total = count_lines(source.text)
+    return FileSeen(source.name, digest(source.data), symbol.first, symbol.last, total)
 
 
 def no_symbol(asked: str, others: list[Definition]) -> str:
@@ -87,11 +101,7 @@ def no_symbol(asked: str, others: list[Definition]) -> str:
 
 
 def references(
-    target: Symbol,
-    files: dict[str, list[Reference]],
-    origin: str,
-    apart: list[str],
-    notes: list[str],
+    target: Symbol, files: dict[str, list[Reference]], origin: str, apart: list[str]
 ) -> Result:
     """`apart` are the last files, which do not import the definition."""
     counts = {name: len(found) for name, found in files.items()}
@@ -119,7 +129,7 @@ def references(
 
     bare = " The lines' text is left out."
     stages = (listing("", True), listing(bare, False), listing(bare, False, 2 * _FIRST))
-    return Result(with_notes(first_that_fits(stages), *notes), summary=summary)
+    return Result(first_that_fits(stages), summary=summary)
 
 
 def reading_notes(reading: Reading, may: str) -> Iterator[str]:

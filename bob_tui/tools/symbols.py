@@ -1,28 +1,10 @@
-"""GetSymbolsOverview, FindSymbol and FindReferencingSymbols."""
-
-import asyncio
-import os
-from functools import partial
+"""GetSymbolsOverview, FindSymbol and FindReferencingSymbols. Their code loads on first use."""
 
 from pydantic import AliasChoices, Field
 
-from bob_tui.protocol.base import UserError
-from bob_tui.protocol.conversation import Result
-from bob_tui.protocol.text import counted
-from bob_tui.symbols.finding import Reading, find_definitions, occurrences, read_outline
-from bob_tui.symbols.languages import LANGUAGES
-from bob_tui.symbols.names import NamePath
-from bob_tui.symbols.outline import Outline, Symbol
-from bob_tui.symbols.references import nearest_first, references_at, references_by_name
-from bob_tui.symbols.servers import UnavailableError
-from bob_tui.tools import symbol_reports as reports
-from bob_tui.tools.base import Arguments, Context, Prepared, Services, Tool
-from bob_tui.tools.reading import prepare_read, with_notes
-from bob_tui.tools.search import withheld_note
-from bob_tui.workspace.paths import Location
-from bob_tui.workspace.scope import Scope
+from bob_tui.tools.base import Arguments, Context, Prepared, Tool
+from bob_tui.tools.reading import prepare_read
 
-REFERENCE_SECONDS = 12.0
 _PATH = AliasChoices("path", "relative_path")  # the second is Serena's name for it
 
 
@@ -43,102 +25,24 @@ class FindReferences(Arguments):
     path: str = Field(validation_alias=_PATH, description="The defining file")
 
 
-async def _outline_of(session: Services, location: Location) -> Outline:
-    if os.path.isdir(location.real):
-        raise UserError(f"{location.name} is a folder. Give one file; FindSymbol searches folders.")
-    return await asyncio.to_thread(read_outline, session.workspace, location.name)
-
-
 async def _prepare_overview(arguments: Overview, context: Context) -> Prepared:
-    async def run(location: Location) -> Result:
-        return await asyncio.to_thread(
-            reports.overview, await _outline_of(context.session, location)
-        )
+    from bob_tui.tools.symbol_lookups import overview
 
-    return prepare_read(context, arguments.path, run)
+    return prepare_read(context, arguments.path, lambda at: overview(context.session, at))
 
 
 async def _prepare_find(arguments: FindSymbol, context: Context) -> Prepared:
-    wanted = NamePath.parse(arguments.name_path, arguments.substring)
-    workspace = context.session.workspace
+    from bob_tui.tools.symbol_lookups import find
 
-    async def run(location: Location) -> Result:
-        scope, reading = Scope.of(workspace, location), Reading(workspace)
-        matches, others = await find_definitions(scope, wanted, reading, arguments.depth > 0)
-        notes = [*reports.reading_notes(reading, "define it"), withheld_note(scope, False)]
-        if not matches:
-            text = reports.no_symbol(arguments.name_path, others)
-            return Result(with_notes(text, *notes), summary="no symbols")
-        report = partial(reports.definitions, matches, arguments.depth, arguments.include_body)
-        return await asyncio.to_thread(report, notes)
-
-    return prepare_read(context, arguments.path, run)
+    asked = (arguments.name_path, arguments.substring, arguments.depth, arguments.include_body)
+    return prepare_read(context, arguments.path, lambda at: find(context.session, at, *asked))
 
 
 async def _prepare_references(arguments: FindReferences, context: Context) -> Prepared:
-    wanted, session = NamePath.parse(arguments.name_path), context.session
+    from bob_tui.tools.symbol_lookups import references
 
-    async def run(location: Location) -> Result:
-        home = await _outline_of(session, location)
-        reading = Reading(session.workspace)
-        try:
-            return await _references(session, home, _choose(home, wanted, arguments), reading)
-        finally:
-            reading.stop()  # frees the thread after a cancellation
-
-    return prepare_read(context, arguments.path, run)
-
-
-def _choose(home: Outline, wanted: NamePath, arguments: FindReferences) -> list[Symbol]:
-    """One symbol, with its overloads."""
-    named = [each for each in home.symbols if wanted.fits_name(each.name)]
-    fitting = [each for each in named if wanted.fits(each.chain, each.namespaces, each.overload)]
-    fitting = [each for each in fitting if each.kind != "impl"] or fitting
-    # A class is meant rather than its constructor, and a function rather than a method like it.
-    exact = [each for each in fitting if each.chain[each.namespaces :] == wanted.parts]
-    fitting = exact or fitting
-    if not fitting:
-        raise UserError(reports.no_symbol(arguments.name_path, [(home, each) for each in named]))
-    chains = sorted({"/".join(each.chain) for each in fitting})
-    if len(chains) > 1:
-        raise UserError(f"{arguments.name_path} could be {' or '.join(chains[:10])}. Name one.")
-    return fitting
-
-
-async def _references(
-    session: Services, home: Outline, targets: list[Symbol], reading: Reading
-) -> Result:
-    workspace, source, target = session.workspace, home.source, targets[0]
-    scope = Scope.of(workspace, workspace.locate("."))
-    family = [each for each in LANGUAGES if each.family == source.language.family]
-    files = nearest_first(
-        await occurrences(scope, target.name, family, reading, "files"), source.name
-    )
-    try:
-        places: dict[str, list[tuple[int, int]]] = {}
-        async with session.language_servers.using(source.language, REFERENCE_SECONDS) as server:
-            for each in targets:
-                for path, found in (await server.references(source, each.name_at, files)).items():
-                    places.setdefault(path, []).extend(found)
-    except UnavailableError as error:
-        reading.start()
-        named, importers = await asyncio.to_thread(references_by_name, home, target, files, reading)
-        origin = "Matched by name, so some may mean another symbol" + (
-            f"; {error}" if str(error) else ""
-        )
-        apart = [name for name in named if name not in importers]
-        notes = [*reports.reading_notes(reading, "use it"), withheld_note(scope, False)]
-        return reports.references(target, named, origin, apart, notes)
-    reading.start()
-    located = ((workspace.locate(path), found) for path, found in places.items())
-    visible = {
-        at.name: found for at, found in located if at.open_to_model or at.name == source.name
-    }
-    exact = await asyncio.to_thread(references_at, visible, target, reading)
-    notes = [*reports.reading_notes(reading, "use it"), withheld_note(scope, False)]
-    if rest := [name for name in files if name not in visible and name != source.name]:
-        notes.append(f"The name also occurs in {counted(len(rest), 'other file')}; grep shows them")
-    return reports.references(target, exact, f"From {server.title}", [], notes)
+    asked = arguments.name_path
+    return prepare_read(context, arguments.path, lambda at: references(context.session, at, asked))
 
 
 TOOLS = (

@@ -12,6 +12,7 @@ from bob_tui.workspace.walk import all_files
 _FRESH_SECONDS = 1.0
 _REST_FACTOR = 10  # a large tree is walked less often
 _WAIT_SECONDS = 0.02
+_SMALL_TREE = 2000  # its walk is likely to end within the wait
 
 
 class PathIndex:
@@ -26,7 +27,7 @@ class PathIndex:
         self._paths = [name.lower() for name in self.names]
         self._tails = [path[path.rfind("/", 0, -1) + 1 :] for path in self._paths]
         self._path_text, self._tail_text = (
-            "\n" + "\n".join(each) + "\n" for each in (self._paths, self._tails)
+            "\n".join(["", *each, ""]) for each in (self._paths, self._tails)
         )
 
     def best(self, query: str, limit: int) -> Iterator[str]:
@@ -63,18 +64,12 @@ class PathIndex:
             for needle in (f"\n{query}\n", f"\n{query}.", f"\n{query}", query):
                 yield from _lines_with(self._tail_text, needle)
         yield from _lines_with(self._path_text, query)
-        close = in_order(self._tails) if "/" not in query else []
-        yield from close
-        loose = in_order(self._paths, slips=len(query) > 3)
-        if not close and "/" not in query and len(query) > 3 and not self._has(query, loose):
-            yield from in_order(self._tails, slips=1)
-        exact = [index for index in loose if self._has(query, [index])]
-        yield from exact if exact or close else loose
-
-    def _has(self, query: str, found: list[int]) -> bool:
-        """Whether the first of `found` has all of the query's letters, in order."""
-        letters = iter(self._paths[found[0]] if found else "")
-        return all(letter in letters for letter in query)
+        is_path = "/" in query
+        yield from [] if is_path else in_order(self._tails)
+        spread = in_order(self._paths)
+        yield from spread
+        if not spread and len(query) > 3:  # a slip of the finger
+            yield from in_order(self._paths if is_path else self._tails, slips=1)
 
 
 def _lines_with(text: str, needle: str) -> Iterator[int]:
@@ -95,14 +90,13 @@ class PathCompleter:
         self._files: set[str] = set()
         self._walk: asyncio.Task[None] | None = None
         self._stale_at = 0.0
-        self._walk_seconds = 0.0
 
     async def complete(self, workspace: Workspace, query: str, limit: int) -> list[str]:
         if self._walk is None or (self._walk.done() and time.monotonic() > self._stale_at):
             self._walk = asyncio.create_task(self._refresh(workspace))
         if self._index is None:
             await asyncio.shield(self._walk)
-        elif not self._walk.done() and self._walk_seconds < _WAIT_SECONDS:
+        elif not self._walk.done() and len(self._files) < _SMALL_TREE:
             await asyncio.wait([self._walk], timeout=_WAIT_SECONDS)
         assert self._index is not None
         now = workspace.filter()
@@ -113,8 +107,8 @@ class PathCompleter:
         started = time.monotonic()
         files = await all_files(Scope.of(workspace, workspace.locate(".")))
         await asyncio.to_thread(self._take, files.names)
-        self._walk_seconds = time.monotonic() - started
-        self._stale_at = time.monotonic() + max(_FRESH_SECONDS, _REST_FACTOR * self._walk_seconds)
+        now = time.monotonic()
+        self._stale_at = now + max(_FRESH_SECONDS, _REST_FACTOR * (now - started))
 
     def _take(self, names: list[str]) -> None:
         import rapidfuzz.process  # noqa: F401 (loaded here, off the event loop)

@@ -68,8 +68,8 @@ def entries(scope: Scope, depth: int | None = None) -> Iterator[str]:
     while True:
         try:
             path = next(walker, None)
-        except OSError:
-            continue  # a folder that cannot be read, or that has gone
+        except (OSError, ValueError):
+            continue  # a folder that cannot be read, or a name that is not UTF-8
         if path is None:
             return
         if scope.is_file or path != scope.location.real:

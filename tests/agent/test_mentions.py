@@ -119,7 +119,9 @@ async def test_what_completion_offers_can_be_mentioned(agent, ws):
 async def test_completion_comes_to_know_a_new_file(agent, ws, monkeypatch):
     monkeypatch.setattr("bob_tui.workspace.completion._FRESH_SECONDS", 0)
     monkeypatch.setattr("bob_tui.workspace.completion._REST_FACTOR", 0)
-    assert await complete(agent, "fresh") == []
+    assert await complete(agent, "") == ["git-changes", "terminal"]
+    for query in ("fresh", "/", "./", "\n", "a\n\n"):
+        assert await complete(agent, query) == []
     (ws / "fresh.py").touch()
     while await complete(agent, "fresh") != ["fresh.py"]:
         await asyncio.sleep(0.01)

@@ -15,7 +15,7 @@ from bob_tui.symbols.servers import KNOWN
 from tests.benchmarks.sources import fetch
 from tests.support.read_tools import ReadTools
 
-PROJECT = "werkzeug==3.1.3"
+PROJECT = "jinja2==3.1.4"
 SYMBOLS = 30
 
 

@@ -7,6 +7,7 @@ FindSymbol picks the files of a tree to parse.
 
 import ast
 import json
+import re
 import subprocess
 import sys
 import sysconfig
@@ -39,6 +40,8 @@ PROJECTS = {
 CTAGS_NAMES = {"shell": "Sh"}
 KINDS = {"class", "struct", "interface", "trait", "object", "function", "func", "method"}
 KINDS |= {"singletonMethod", "methodSpec", "generator", "getter", "setter"}
+# Ctags calls JavaScript's plain objects classes, and Kotlin's lambda parameters methods.
+PROOF = {("JavaScript", "class"): r"\bclass\b", ("Kotlin", "method"): r"\bfun\b"}
 
 
 def source_files(title, folder):
@@ -73,11 +76,8 @@ def by_ctags(title, paths):
     listing = "\n".join(map(str, paths)).encode()
     output = subprocess.run(command, input=listing, capture_output=True, check=True).stdout
     for tag in map(json.loads, output.decode(errors="replace").splitlines()):
-        # Ctags also lists nameless lambdas, and calls each of JavaScript's plain objects a class.
-        is_object = (
-            title == "JavaScript" and tag["kind"] == "class" and "class " not in tag["pattern"]
-        )
-        if tag["kind"] in KINDS and tag["name"] != "<lambda>" and not is_object:
+        is_real = re.search(PROOF.get((title, tag["kind"]), ""), str(tag["pattern"]))
+        if tag["kind"] in KINDS and tag["name"] != "<lambda>" and is_real:
             yield Path(tag["path"]), split_name(tag["name"])[-1], tag["line"]
 
 

@@ -13,21 +13,48 @@ from tests.support.read_tools import ReadTools, write_tree
 
 # Text outside ASCII stands before each name, and a namesake that is no reference after it.
 PYTHON = {
-    "cart.py": 'class Cart:\n    s = "😀😀한글"; total = lambda self: 1\n\nclass Bag:\n    def total(self): ...\n',
-    "use.py": 'from cart import Bag, Cart\ndef pay(): print("😀한글", Cart().total())\nBag().total()\n',
+    "cart.py": """\
+class Cart:
+    s = "😀😀한글"; total = lambda self: 1
+class Bag:
+    def total(self): ...
+""",
+    "use.py": """\
+from cart import Bag, Cart
+def pay(): print("😀한글", Cart().total())
+Bag().total()
+""",
 }
 TYPESCRIPT = {
     "cart.ts": "/* 😀😀한글 */ export class Cart { total() {} }\nexport class Bag { total() {} }\n",
-    "use.ts": 'import { Bag, Cart } from "./cart";\nfunction pay() { "😀한글"; new Cart().total(); }\nnew Bag().total();\n',
+    "use.ts": """\
+import { Bag, Cart } from "./cart";
+function pay() { "😀한글"; new Cart().total(); }
+new Bag().total();
+""",
 }
 CPP = {
     "cart.h": "/* 😀😀한글 */ struct Cart { void total() {} };\nstruct Bag { void total() {} };\n",
-    "use.cpp": '#include "cart.h"\nvoid pay() { /* 😀한글 */ Cart().total(); }\nvoid b() { Bag().total(); }\n',
+    "use.cpp": """\
+#include "cart.h"
+void pay() { /* 😀한글 */ Cart().total(); }
+void b() { Bag().total(); }
+""",
 }
 GO = {
     "go.mod": "module shop\ngo 1.18\n",
-    "cart.go": "package shop\ntype Cart struct{}\ntype Bag struct{}\n/* 😀😀한글 */ func (Cart) total() {}\nfunc (Bag) total() {}\n",
-    "use.go": "package shop\nfunc pay() { /* 😀한글 */ Cart{}.total() }\nfunc b() { Bag{}.total() }\n",
+    "cart.go": """\
+package shop
+type Cart struct{}
+type Bag struct{}
+/* 😀😀한글 */ func (Cart) total() {}
+func (Bag) total() {}
+""",
+    "use.go": """\
+package shop
+func pay() { /* 😀한글 */ Cart{}.total() }
+func b() { Bag{}.total() }
+""",
 }
 SERVERS = [
     pytest.param({"python": ("ty", "server")}, PYTHON, marks=needs("ty"), id="ty"),
@@ -61,7 +88,7 @@ def patience(monkeypatch):
     """A busy machine must not miss a deadline that a test is not about."""
     monkeypatch.setattr("bob_tui.symbols.servers.START_SECONDS", 90)
     monkeypatch.setattr("bob_tui.symbols.server._LOAD_SECONDS", 90)
-    monkeypatch.setattr("bob_tui.tools.symbols.REFERENCE_SECONDS", 90)
+    monkeypatch.setattr("bob_tui.tools.symbol_lookups.REFERENCE_SECONDS", 90)
     monkeypatch.setattr("bob_tui.symbols.problems.DIAGNOSTIC_SECONDS", 90)
 
 
@@ -77,10 +104,10 @@ async def test_a_real_server_gives_exact_references_and_new_diagnostics(tmp_path
         assert ". From " in head
         return [row.split(" | ")[0] for row in rows]
 
-    async def edit(old, new):
-        before = (ws / use).read_bytes()
-        (ws / use).write_bytes(after := before.replace(old, new))
-        return await new_problems(FileChange(use, before, after), tools.language_servers)
+    async def edit(name, old, new):
+        before = (ws / name).read_bytes()
+        (ws / name).write_bytes(after := before.replace(old, new))
+        return await new_problems(FileChange(name, before, after), tools.language_servers)
 
     async with ReadTools(ws, setting) as tools:
         assert await references() == [use, "2 in pay"]
@@ -92,11 +119,12 @@ async def test_a_real_server_gives_exact_references_and_new_diagnostics(tmp_path
         (ws / copy).unlink()
         assert await references() == [use, "3 in pay"]
 
-        problems = await edit(b".total()", b".wrong()")
+        problems = await edit(use, b".total()", b".wrong()")
         assert problems.startswith(f"New problems in {use}, from ")
         assert "line 3:" in problems
         assert "wrong" in problems
-        assert await edit(b"\n", b"\n\n") == ""
+        assert await edit(home, b"\n", b"\n\n") == ""
+        assert await edit(use, b"\n", b"\n\n") == ""
         started = set(psutil.Process().children(recursive=True)) - earlier
     assert started
     await until(lambda: not any(is_alive(each.pid) for each in started))
@@ -118,7 +146,7 @@ async def test_a_failing_server_gives_way_to_names_and_leaves_no_process(
     if fault == "mute":
         monkeypatch.setattr("bob_tui.symbols.servers.START_SECONDS", 1)
     if fault == "hangs":
-        monkeypatch.setattr("bob_tui.tools.symbols.REFERENCE_SECONDS", 0.2)
+        monkeypatch.setattr("bob_tui.tools.symbol_lookups.REFERENCE_SECONDS", 0.2)
     write_tree(ws, PYTHON)
     record = ws.parent / "processes"
     record.touch()

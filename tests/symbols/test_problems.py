@@ -37,7 +37,7 @@ async def test_each_language_reports_a_new_error_and_nothing_else(ws, name):
         ("a.toml", "a = 1\n", "a = 1\na = 2\n", "line 2"),
         ("a.py", "a = 1\n", "type Id[T] = list[T]\n", ""),
         ("a.py", "type Id = int\n", "type Id = str\n", ""),
-        ("a.py", "a = 1\n", "\ufeffa = '\\d'\r\n", ""),
+        ("a.py", "a = 1\n", "\ufeffa = 'é'\r\n", ""),
         ("tsconfig.json", None, '{\n// why\n"a": 1}', ""),
         ("a.txt", "", "(((", ""),
     ],

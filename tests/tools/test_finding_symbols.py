@@ -3,7 +3,9 @@ import os
 import pytest
 
 from bob_tui.protocol.base import UserError
+from bob_tui.protocol.changes import FileSeen
 from bob_tui.tools.reading import MAX_ANSWER_CHARACTERS
+from bob_tui.workspace.files import digest
 from tests.support.read_tools import ReadTools, either_searcher, write_tree  # noqa: F401
 from tests.symbols.samples import SAMPLES
 
@@ -88,7 +90,7 @@ async def test_signatures(ws, path, row):
         (
             "Cart",
             {"path": "a.rs", "depth": 1},
-            ["Cart", "Cart/items", "Cart/new", "Cart/fmt", "Cart", "Cart"],
+            ["Cart", "Cart/items", "Cart", "Cart/new", "Cart", "Cart/fmt"],
         ),
         ("local", {}, []),
         ("합계", {}, ["합계"]),
@@ -112,6 +114,8 @@ async def test_a_body_comes_with_its_decorators_and_line_numbers(ws):
         "FindSymbol", name_path="add[0]", path="a.py", include_body=True
     )
     assert rows[2:] == ["9 |     @overload", "10 |     def add(self, a: int): ..."]
+    result = await ReadTools(ws).call("FindSymbol", name_path="either", include_body=True)
+    assert result.seen == (FileSeen("a.py", digest((ws / "a.py").read_bytes()), 17, 17, 17),)
 
 
 async def test_a_miss_points_to_namesakes(ws):
@@ -141,6 +145,12 @@ async def test_references_by_name_are_code_that_may_mean_it_with_importers_first
     ]
     rows = await references(ws, "Cart/total", "shop/cart.py")
     assert [row.split(" | ")[0] for row in rows[1:]] == ["shop/use.py", "4 in pay"]
+
+
+async def test_a_nested_function_is_used_only_inside_its_parent(ws):
+    text = "def a(x):\n    inner = None\n    def inner(): ...\n    return inner\ninner()\n"
+    write_tree(ws, {"a.py": text, "b.py": "from a import inner\n"})
+    assert (await references(ws, "inner", "a.py"))[1:] == ["a.py", "4 in a | return inner"]
 
 
 @pytest.mark.parametrize(

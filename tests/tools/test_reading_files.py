@@ -150,5 +150,6 @@ async def test_a_name_that_is_not_utf8_does_not_spoil_the_request(agent, ws, mod
     except OSError:
         pytest.skip("this file system takes only UTF-8 names")
     calls = [("list_files", {"path": "."}), ("glob", {"pattern": "*"}), ("grep", {"pattern": "h"})]
+    assert (await agent.call("list_files", path=".", recursive=True)).status == "ok"
     await agent.calls(calls)
     assert all("r\ufffdsum" in each["content"] for each in model.requests[-1]["messages"][-3:])

@@ -1,0 +1,106 @@
+"""Answers the symbol tools' calls."""
+
+import asyncio
+import os
+
+from bob_tui.protocol.base import UserError
+from bob_tui.protocol.conversation import Result
+from bob_tui.protocol.text import counted
+from bob_tui.symbols.finding import Reading, find_definitions, occurrences, read_outline
+from bob_tui.symbols.languages import LANGUAGES
+from bob_tui.symbols.names import NamePath
+from bob_tui.symbols.outline import Outline, Symbol
+from bob_tui.symbols.parsing import Source
+from bob_tui.symbols.references import nearest_first, references_at, references_by_name
+from bob_tui.symbols.servers import UnavailableError
+from bob_tui.tools import symbol_reports as reports
+from bob_tui.tools.base import Services
+from bob_tui.tools.reading import with_notes
+from bob_tui.tools.search import withheld_note
+from bob_tui.workspace.paths import Location
+from bob_tui.workspace.scope import Scope
+
+REFERENCE_SECONDS = 12.0
+
+
+async def overview(session: Services, location: Location) -> Result:
+    return await asyncio.to_thread(reports.overview, await _outline_of(session, location))
+
+
+async def find(
+    session: Services, location: Location, asked: str, substring: bool, depth: int, bodies: bool
+) -> Result:
+    wanted = NamePath.parse(asked, substring)
+    scope, reading = Scope.of(session.workspace, location), Reading(session.workspace)
+    matches, others = await find_definitions(scope, wanted, reading, members=depth > 0)
+    notes = [*reports.reading_notes(reading, "define it"), withheld_note(scope, False)]
+    if not matches:
+        return Result(with_notes(reports.no_symbol(asked, others), *notes), summary="no symbols")
+    return await asyncio.to_thread(reports.definitions, matches, depth, bodies, notes)
+
+
+async def references(session: Services, location: Location, asked: str) -> Result:
+    home, reading = await _outline_of(session, location), Reading(session.workspace)
+    targets = _choose(home, NamePath.parse(asked), asked)
+    source, family = home.source, home.source.language.family
+    scope = Scope.of(session.workspace, session.workspace.locate("."))
+    related = [each for each in LANGUAGES if each.family == family]
+    found = await occurrences(scope, targets[0].name, related, reading, "files")
+    files = await asyncio.to_thread(nearest_first, found, source.name)
+    try:
+        report = await _from_server(session, source, targets, files, reading)
+    except UnavailableError as error:
+        report = await _by_name(home, targets[0], files, reading, str(error))
+    finally:
+        reading.stop()  # frees the thread after a cancellation
+    notes = (*reports.reading_notes(reading, "use it"), withheld_note(scope, False))
+    return Result(with_notes(report.text, *notes), summary=report.summary)
+
+
+async def _from_server(
+    session: Services, source: Source, targets: list[Symbol], files: list[str], reading: Reading
+) -> Result:
+    places: dict[str, list[tuple[int, int]]] = {}
+    async with session.language_servers.using(source.language, REFERENCE_SECONDS) as server:
+        for target in targets:
+            for path, found in (await server.references(source, target.name_at, files)).items():
+                location = session.workspace.locate(path)
+                if location.open_to_model or location.name == source.name:
+                    places.setdefault(location.name, []).extend(found)
+    reading.start()
+    exact = await asyncio.to_thread(references_at, places, targets[0], reading)
+    origin = f"From {server.title}"
+    if rest := [name for name in files if name not in places and name != source.name]:
+        origin += f"; grep also finds the name in {counted(len(rest), 'other file')}"
+    return reports.references(targets[0], exact, origin, [])
+
+
+async def _by_name(
+    home: Outline, target: Symbol, files: list[str], reading: Reading, reason: str
+) -> Result:
+    reading.start()
+    named, importers = await asyncio.to_thread(references_by_name, home, target, files, reading)
+    origin = "Matched by name, so some may mean another symbol" + (f"; {reason}" if reason else "")
+    return reports.references(target, named, origin, [n for n in named if n not in importers])
+
+
+async def _outline_of(session: Services, location: Location) -> Outline:
+    if os.path.isdir(location.real):
+        raise UserError(f"{location.name} is a folder. Give one file; FindSymbol searches folders.")
+    return await asyncio.to_thread(read_outline, session.workspace, location.name)
+
+
+def _choose(home: Outline, wanted: NamePath, asked: str) -> list[Symbol]:
+    """One symbol, with its overloads."""
+    named = [each for each in home.symbols if wanted.fits_name(each.name)]
+    fitting = [each for each in named if wanted.fits(each.chain, each.namespaces, each.overload)]
+    fitting = [each for each in fitting if each.kind != "impl"] or fitting
+    # A class is meant rather than its constructor, and a function rather than a method like it.
+    exact = [each for each in fitting if each.chain[each.namespaces :] == wanted.parts]
+    fitting = exact or fitting
+    if not fitting:
+        raise UserError(reports.no_symbol(asked, [(home, each) for each in named]))
+    chains = sorted({"/".join(each.chain) for each in fitting})
+    if len(chains) > 1:
+        raise UserError(f"{asked} could be {' or '.join(chains[:10])}. Name one.")
+    return fitting
