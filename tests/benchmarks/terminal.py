@@ -1,6 +1,6 @@
 """A flood of output beside `script`, a trivial command's round trip, and leaks.
 
-All but the last figure go through the installed command on a pseudo-terminal, with a scripted model.
+All but the last figure come from the installed command on a terminal, with a scripted model.
 """
 
 import asyncio

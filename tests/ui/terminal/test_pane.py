@@ -217,3 +217,11 @@ async def test_a_narrow_pane_costs_the_model_no_text(ui, model, ws):
     (ws / "go").touch()
     assert " 120\n" in await told_to_model(model)
     await shows(ui, "000-tail")
+
+
+async def test_escape_stops_the_users_own_command(ui, ws):
+    await ui.send("!echo mine-$((1+1)); sleep 90")
+    await shows(ui, "mine-2")
+    await ui.press("escape")
+    await ui.shows("stopped by the user")
+    assert not running_in(ws)
