@@ -1,6 +1,7 @@
 """`bob-tui review`: the review screen with no model and no engine."""
 
 import asyncio
+import contextlib
 import gc
 import hashlib
 import os
@@ -9,6 +10,7 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NoReturn
 
 from bob_tui.diff.model import FileDiff, diff_file
 from bob_tui.protocol.base import UserError
@@ -17,17 +19,22 @@ from bob_tui.protocol.text import counted, one_line, visible
 from bob_tui.store.folders import project_folder, write_private
 
 LARGEST_PATCH = 64 << 20
+FIRST_FILES = 40
 
 
 @dataclass
 class _Subject:
-    """`verbs` say what `write` does and what it did. Without them, the review only reads."""
+    """`verbs` say what `write` does and what it did. Without them, the review only reads.
+
+    With `load`, `diffs` are just the first few, for a first screen that comes at once.
+    """
 
     title: str
     diffs: list[FileDiff]
     verbs: tuple[str, str] | None = None
     write: Callable[[list[FileDiff]], object] = list
     left_out: list[str] = field(default_factory=list)
+    load: Callable[[], list[FileDiff]] | None = None
 
 
 def review(arguments: Namespace) -> int:
@@ -72,39 +79,58 @@ def _git(root: Path, target: str) -> _Subject:
         if target and not dots:
             raise UserError(f"There is no patch file named {target}, and {error}") from error
         raise
-    diffs = [diff_file(change) for change in changes]
+    diffs = [diff_file(change) for change in changes[:FIRST_FILES]]
+    rest = changes[FIRST_FILES:]
+    load = (lambda: [*diffs, *map(diff_file, rest)]) if rest else None
     if target:
-        return _Subject(target if dots else f"Changes since {target}", diffs, left_out=left_out)
+        title = target if dots else f"Changes since {target}"
+        return _Subject(title, diffs, left_out=left_out, load=load)
 
     def stage(accepted: list[FileDiff]) -> None:
         git_changes.stage(root, _changes(accepted))
 
-    return _Subject("Unstaged changes", diffs, ("stages", "Staged"), stage, left_out)
+    return _Subject("Unstaged changes", diffs, ("stages", "Staged"), stage, left_out, load)
 
 
 def _patch(root: Path, target: str, to_file: bool) -> _Subject:
-    from bob_tui.diff.patch import PatchError, parse_patch
-    from bob_tui.workspace.patching import check_paths, diffs_on_disk
-
-    patches = parse_patch(_read_patch(target))
-    check_paths(patches)
-    try:
-        diffs = diffs_on_disk(root, patches)
-    except PatchError as error:
-        if not to_file:
-            raise UserError(f"{error} Nothing was changed.") from error
-        if any(patch.binary or patch.copies for patch in patches):
-            raise
-        diffs = [patch.excerpt() for patch in patches]  # choosing hunks needs no files
-
     def apply(accepted: list[FileDiff]) -> None:
         from bob_tui.workspace.writing import write_changes
 
         write_changes(root, _changes(accepted))
 
-    return _Subject(
-        "Piped patch" if target == "-" else target, diffs, ("applies", "Applied"), apply
+    data = _read_patch(target)
+    subject = _Subject(
+        "Piped patch" if target == "-" else target, [], ("applies", "Applied"), apply
     )
+    *pieces, rest = data.split(b"\ndiff --git ", FIRST_FILES)
+    if len(pieces) == FIRST_FILES:
+        with contextlib.suppress(UserError):  # only the whole patch can be judged
+            subject.diffs = _patch_diffs(root, data[: -len(rest) - len(b"diff --git ")], to_file)
+    if subject.diffs:
+        subject.load = lambda: _patch_diffs(root, data, to_file) or _nothing_left()
+    else:
+        subject.diffs = _patch_diffs(root, data, to_file)
+    return subject
+
+
+def _nothing_left() -> NoReturn:
+    raise UserError("The patches undo each other, so there are no changes to review.")
+
+
+def _patch_diffs(root: Path, data: bytes, to_file: bool) -> list[FileDiff]:
+    from bob_tui.diff.patch import PatchError, parse_patch
+    from bob_tui.workspace.patching import check_paths, diffs_on_disk
+
+    patches = parse_patch(data)
+    check_paths(patches)
+    try:
+        return diffs_on_disk(root, patches)
+    except PatchError as error:
+        if not to_file:
+            raise UserError(f"{error} Nothing was changed.") from error
+        if any(patch.binary or patch.copies for patch in patches):
+            raise
+        return [patch.excerpt() for patch in patches]  # choosing hunks needs no files
 
 
 def _changes(diffs: Sequence[FileDiff]) -> list[FileChange]:
@@ -180,10 +206,12 @@ def _show(root: Path, subject: _Subject, arguments: Namespace) -> int:
         hands_over=False if os.isatty(1) else None,
     )
     marked = Review.of(subject.diffs)
-    app = ReviewApp(marked, purpose, "\n".join(subject.left_out))
+    app = ReviewApp(marked, purpose, "\n".join(subject.left_out), subject.load)
     gc.freeze()
     gc.enable()
     finished = app.run(mouse=app.preferences.mouse)
+    if isinstance(finished, UserError):
+        raise finished
     for line in done:
         print(one_line(line), file=sys.stderr)
     comments = as_markdown(marked.comments)

@@ -54,14 +54,19 @@ def ms_until(start, arguments, text):
     return elapsed
 
 
+def diff_area(screen):
+    """Leaves out the title, the list of files and the footer, which may be painted sooner."""
+    return [row.partition("│")[2] for row in screen.text.splitlines()[1:-3]]
+
+
 def echoes(screen, keys):
     delays = []
     for key in keys:
         screen.idle(0.04)
-        before = screen.text
+        before = diff_area(screen)
         delays.append(
             screen.timed(
-                lambda key=key: screen.type(key), lambda before=before: screen.text != before
+                lambda key=key: screen.type(key), lambda before=before: diff_area(screen) != before
             )
         )
     return delays
@@ -86,6 +91,7 @@ def main():
             "bare start": ((), "commands"),
             "review": (("review",), "check("),
             "review FILE": (("review", patch, "--workspace", clean), "check("),
+            "  all read": (("review", patch, "--workspace", clean), f"{FILES} files"),
         }
         rounds = [[ms_until(start, *case) for case in cases.values()] for _ in range(STARTS)]
         medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
@@ -93,7 +99,7 @@ def main():
             print(f"{name:12}{median:7.0f} ms{median / medians[0]:6.2f} times the bare start")
         print("Target: the first screen within 2 times the bare start.")
         screen = start("review")
-        screen.shows("check(")
+        screen.shows(f"{FILES} files")
         for name, keys in KEYS.items():
             delays = echoes(screen, keys)
             print(

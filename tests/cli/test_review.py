@@ -4,6 +4,9 @@ import os
 
 import pytest
 
+from bob_tui.cli.review import FIRST_FILES
+from bob_tui.diff.patch import format_patch
+from bob_tui.protocol.changes import FileChange
 from tests.support.programs import commit_all, git
 from tests.support.review import editor, numbered
 from tests.support.screen import BOB_TUI, engines_of
@@ -97,3 +100,17 @@ def test_bad_input_gets_one_clear_line(ws, changed, command, target, patch, caus
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert cause in done.stderr
     assert changed.read_bytes() == BOTH
+
+
+@pytest.mark.parametrize("fits", [True, False])
+def test_keys_typed_ahead_act_on_all_of_a_long_patch_or_on_none(ws, screen, tmp_path, fits):
+    changes = [FileChange(f"f{number}", None, b"new\n") for number in range(FIRST_FILES + 20)]
+    (tmp_path / "p").write_bytes(format_patch(changes))
+    if not fits:
+        (ws / changes[-1].path).write_text("mine\n")
+    review = screen("review", tmp_path / "p")
+    review.until(lambda: b"\x1b[?1049h" in review.output)
+    review.type("A\r")
+    assert review.exit_status() == (0 if fits else 2)
+    assert len(list(ws.iterdir())) == (len(changes) if fits else 1)
+    assert ("Applied 60 hunks of 60 files" if fits else "f59, which already exists") in review.text

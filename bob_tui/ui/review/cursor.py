@@ -35,7 +35,6 @@ class CursorView(DiffView, can_focus=True):
         self.range_start: int | None = None
         self.query_text = ""
         self.lazy = review.files[0].outline.grain != "findings"
-        self._placed = False
         self._warming: asyncio.Handle | None = None
 
     def hint_for(self, action: str) -> str:
@@ -50,11 +49,9 @@ class CursorView(DiffView, can_focus=True):
         """A key can come before the first layout, so the screen's size stands in until then."""
         return super().rows(width or self.size.width or self.app.size.width)
 
-    def prepare(self) -> None:
-        if not self._placed:
-            self._placed = True
-            self.rows()
-            self.go_to_stop(*next(self.review.undecided_from(0, 0), (0, 0)))
+    def start(self) -> None:
+        self.rows()
+        self.go_to_stop(*next(self.review.undecided_from(0, 0), (0, 0)))
 
     @property
     def row(self) -> Row:

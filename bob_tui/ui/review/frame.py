@@ -25,21 +25,27 @@ def _text(pieces: Sequence[Piece], colors: Palette) -> Text:
     return Text.assemble(*((words, colors[role or "text"]) for words, role in pieces))
 
 
-class TitleRow(Rows):
+class _Edge(Rows):
+    def rows_changed(self, rows: list[int]) -> None:
+        """Waits for the diff's own repaint, so that a key costs one frame."""
+        self.refresh()
+
+
+class TitleRow(_Edge):
     def __init__(self, title: str, review: Review) -> None:
         super().__init__()
         self._title, self._review = title, review
 
     def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        title = Text(f" {one_line(self._title)}", colors["user"])
+        if self._review.partial:
+            return [Text.assemble(title, ("  reading…", colors["muted"]))]
         tally = self._review.tally()
         done = tally.total - tally.undecided
         filled = BAR_CELLS * done // max(1, tally.total) if width >= 72 else 0
         bar = [("━" * filled, "accent"), ("─" * (BAR_CELLS - filled) * (width >= 72), "border")]
         progress = _text([*bar, (f" {done:,}/{tally.total:,} decided ", "muted")], colors)
-        title = Text.assemble(
-            (f" {one_line(self._title)}", colors["user"]),
-            (f"  {self._review.summary}", colors["muted"]),
-        )
+        title = Text.assemble(title, (f"  {self._review.summary}", colors["muted"]))
         return [spread(title, progress, width)]
 
 
@@ -108,7 +114,7 @@ def _file_row(file: FileReview, current: bool, width: int) -> list[Piece]:
     ]
 
 
-class Footer(Rows):
+class Footer(_Edge):
     """A rule that says where the cursor is, and under it what Enter will do."""
 
     def __init__(self, view: CursorView, message: Callable[[], list[Piece]]) -> None:
@@ -119,7 +125,9 @@ class Footer(Rows):
         view, place = self._view, Text()
         if view.lines:
             files, row = view.review.files, view.row
-            number = f"  {row.file + 1:,}/{len(files):,}" * (len(files) > 1)
+            number = f"  {row.file + 1:,}/{len(files):,}" * (
+                len(files) > 1 and not view.review.partial
+            )
             path = fitted_path(files[row.file].diff.path, max(8, width - len(number) - 10))
             place = Text(path + number, colors["muted"])
         message = _text(self._message(), colors)

@@ -219,6 +219,9 @@ class Tally:
 class Review:
     """Files are replaced, never changed, so undoing is putting the old ones back."""
 
+    partial = False
+    """Whether more files are still to come."""
+
     def __init__(self, files: Iterable[FileReview] = ()) -> None:
         self.files = list(files)
         self._undo: list[dict[int, FileReview]] = []
@@ -233,10 +236,10 @@ class Review:
     def comments(self) -> tuple[Comment, ...]:
         return tuple(comment for file in self.files for comment in file.comments)
 
-    @cached_property
+    @property
     def summary(self) -> str:
-        """What was offered, as in `cart.py +12 −3`."""
-        diffs = [file.offered for file in self.files]
+        """As in `cart.py +12 −3`."""
+        diffs = [file.diff for file in self.files]
         paths = {diff.path for diff in diffs}
         added, removed = sum(diff.added for diff in diffs), sum(diff.removed for diff in diffs)
         name = one_line(diffs[0].path) if len(paths) == 1 else counted(len(paths), "file")

@@ -68,7 +68,7 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.set_focus(self.view)
-        self.view.prepare()
+        self.view.start()
         if self._edit_first:
             self.call_after_refresh(self.action_edit)
 
@@ -79,6 +79,15 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         halves = self.view.format.side_by_side
         least = NARROWEST_WITH_FILES_AND_HALVES if halves else NARROWEST_WITH_FILES
         self._files.display = len(self.review.files) > 1 and width >= least
+
+    def show_files(self, files: list[FileReview]) -> None:
+        """Completes a partial review."""
+        self.review.files, self.review.partial = files, False
+        self.purpose.keeper.restore(self.review)
+        self.view.show_review(self.review)
+        self.view.start()
+        self._files.redraw()
+        self._changed(self._shapes())
 
     def close(self, finished: bool) -> None:
         """Safe to call twice, and while another screen covers this one."""
@@ -100,12 +109,17 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
             self.refresh_bindings()
 
     def _change(self, files: dict[int, FileReview]) -> None:
-        shapes = [(file.outline, file.comments) for file in self.review.files]
+        shapes = self._shapes()
         self.review.update(files)
         self._changed(shapes)
 
+    def _shapes(self) -> object:
+        """All that the rows depend on."""
+        return [(file.outline, file.comments) for file in self.review.files]
+
     def _changed(self, shapes: object) -> None:
-        if shapes != [(file.outline, file.comments) for file in self.review.files]:
+        self.purpose.keeper.keep(self.review)
+        if shapes != self._shapes():
             self.view.relayout()
             self._hinted = None
         self._plan, self._confirming = self.purpose.plan(self.review), False
@@ -114,7 +128,6 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         self._files.refresh()
         self.view.refresh()
         self._moved()
-        self.purpose.keeper.keep(self.review)
 
     def _say(self, text: str, role: str = "warning") -> None:
         self._notice = (visible(text), role)
@@ -239,7 +252,7 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         self._say(f"Split into {len(outline.hunks[hunk])} hunks.", "muted")
 
     def action_undo(self) -> None:
-        shapes = [(file.outline, file.comments) for file in self.review.files]
+        shapes = self._shapes()
         undone = self.review.undo()
         if undone is None:
             self._say("There is nothing to undo.")
