@@ -87,7 +87,9 @@ class ActivityLine(Rows):
         if waiting := app.asks.waiting():
             more = f" (+{len(waiting) - 1})" * (len(waiting) > 1)
             return Doing(
-                f"? {headline(waiting[0])}{more}", "warning", f"{key('main.review')} opens"
+                f"? {headline(waiting[0])}{more}",
+                "warning",
+                "" if app.main.area.in_terminal else f"{key('main.review')} opens",
             )
         if app.main.command_wants_input:
             return Doing("? A command waits for input", "warning", f"{key('main.terminal')} types")

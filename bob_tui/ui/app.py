@@ -156,12 +156,14 @@ class BobApp(BaseApp[Outcome]):
 
     def _follow_subtasks(self, events: Sequence[Event]) -> None:
         """The view goes into a subtask and out again, unless that would misdirect a draft."""
+        shown = self.shown_task
         for event in events:
-            shown = self.shown_task
-            if self.main.prompt.text or not isinstance(event, TaskStarted | TaskEnded):
-                continue
-            if isinstance(event, TaskStarted):
-                if event.kind == "subtask" and event.parent == shown.id:
-                    self.show_task(event.task)
-            elif event.task == shown.id and shown.kind == "subtask":
-                self.show_task(shown.parent)
+            if isinstance(event, TaskStarted) and (event.kind, event.parent) == (
+                "subtask",
+                shown.id,
+            ):
+                shown = self.state.tasks.get(event.task, shown)
+            elif isinstance(event, TaskEnded) and (shown.kind, shown.id) == ("subtask", event.task):
+                shown = self.state.tasks[shown.parent]
+        if shown is not self.shown_task and not self.main.prompt.text:
+            self.show_task(shown.id)

@@ -13,7 +13,6 @@ from textual import events
 from textual.app import ComposeResult
 from textual.layout import Layout
 from textual.screen import Screen
-from textual.timer import Timer
 
 from bob_tui.protocol.base import Event
 from bob_tui.protocol.conversation import Stop
@@ -43,8 +42,7 @@ if TYPE_CHECKING:
 
 REPEATED_ESCAPE_SECONDS = 0.6
 SECOND_PRESS_SECONDS = 2.0
-# Keys that work for only a moment, as during a quick command, are not worth a hint.
-HINTS_AFTER_SECONDS = 0.1
+LINES_REST_SECONDS = 0.1
 _NEEDS_PANES = ("terminal", "expand", "page_up", "page_down", "next_pane")
 
 
@@ -63,7 +61,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.prompt = PromptBox(app)
         self.command_wants_input = False
         self._hinted: object = None
-        self._hints_due: Timer | None = None
+        self._lines_stale = self._lines_resting = False
         self._escape_counts_from = 0.0
         self._quit_until = 0.0
         self._modes_asked: list[str] = []
@@ -101,14 +99,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def sync(self, events: Sequence[Event]) -> None:
         self.area.sync(events)
         self._note_terminal()
-        self.status.update()
-        self.waiting.update()
-        self.activity.update()
-        self.prompt.update_placeholder()
         if not events or any(isinstance(event, Catalog) for event in events):
             self.prompt.completions.update()
-        if not self._hints_due and self._standing() != self._hinted:
-            self._hints_due = self.set_timer(HINTS_AFTER_SECONDS, self._update_hints)
+        self._lines_stale = True
+        if not self._lines_resting:
+            self._update_lines()
 
     def sync_streams(self, events: Sequence[Event]) -> None:
         """For text and terminal frames, which come hundreds of times a second."""
@@ -145,7 +140,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.activity.update()
 
     def ignore_repeated_escape(self) -> None:
-        """The Esc that closed a dialog may repeat, and must not stop the turn."""
+        """The Esc that left a dialog or a pane may repeat, and must not stop the turn."""
         self._escape_counts_from = time.monotonic() + REPEATED_ESCAPE_SECONDS
 
     def on_terminal_pane_left(self) -> None:
@@ -176,17 +171,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
         return "next pane" if action == "next_pane" and self.area.entered else None
 
     def action_stop(self) -> None:
-        task = self._bob.shown_task
-        if time.monotonic() < self._escape_counts_from:
-            self.ignore_repeated_escape()
-        elif not self._escape_goes_back:
-            self._stop()
-        else:
-            if self.area.entered:
-                self.go_to_prompt()
-            else:
-                self._bob.show_task(task.parent)
-            self.ignore_repeated_escape()
+        if self.area.entered:
+            self.go_to_prompt()
+        elif time.monotonic() >= self._escape_counts_from:
+            if not self._escape_goes_back:
+                self._stop()
+                return
+            self._bob.show_task(self._bob.shown_task.parent)
+        self.ignore_repeated_escape()
 
     def action_interrupt(self) -> None:
         app = self._bob
@@ -280,10 +272,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.area.present,
         )
 
-    def _update_hints(self) -> None:
-        self._hints_due = None
-        if self._standing() != self._hinted:
-            self.refresh_bindings()
+    def _update_lines(self) -> None:
+        """The lines around the panes follow at once, and then rest while events keep coming."""
+        self._lines_resting, self._lines_stale = self._lines_stale, False
+        if self._lines_resting:
+            self.set_timer(LINES_REST_SECONDS, self._update_lines)
+            self.status.update()
+            self.waiting.update()
+            self.activity.update()
+            self.prompt.update_placeholder()
+            if self._standing() != self._hinted:
+                self.refresh_bindings()
 
     def _note_terminal(self) -> None:
         wants = bool(self.area.panes) and self.terminal.wants_input and not self.area.in_terminal

@@ -152,7 +152,7 @@ def repaint(widget: Widget, rows: Iterable[int]) -> None:
 
 
 def _differ(one: Text, other: Text) -> bool:
-    return one != other or one.style != other.style
+    return one is not other and (one != other or one.style != other.style)
 
 
 def clipped(text: Text, width: int) -> Text:

@@ -88,6 +88,8 @@ class ApprovalDialog(AskDialog[Accept | Reject | Literal["edit", "review"]]):
             return "approve and remember"
         if action == "confirm" and self._step == "note":
             return "reject"
+        if action == "down" and self._step == "rules" and len(self._rule_boxes) > 1:
+            return "next rule"
         if action == "scope":
             return "this session" if self._for_project else "this project"
         changed = self._step != "deciding" or self._rules or self._edited is not None

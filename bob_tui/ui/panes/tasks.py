@@ -1,5 +1,6 @@
 """The tree of subtasks and subagents."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -62,17 +63,9 @@ class TaskTree(Scrolling, can_focus=True, inherit_bindings=False):
             self._point_at(tasks.index(wanted))
 
     def draw(self, width: int, colors: Palette) -> Sequence[Text]:
-        rows = []
-        for index, line in enumerate(self._lines):
-            glyph, role = _LOOKS[line.standing]
-            ended = line.standing in ("done", "failed", "cancelled")
-            title_role = "heading" if line.shown else "muted" if ended else "text"
-            left = Text.assemble(
-                "  " * line.depth, (f"{glyph} ", colors[role]), (line.title, colors[title_role])
-            )
-            row = spread(left, Text(line.facts, colors["faint"]), width)
-            pointed = self.has_focus and index == self._cursor
-            rows.append(under_cursor(row, colors) if pointed else row)
+        rows = [_row(line, width, colors) for line in self._lines]
+        if self.has_focus and rows:
+            rows[self._cursor] = under_cursor(rows[self._cursor], colors)
         return rows
 
     def watch_has_focus(self, _has_focus: bool) -> None:
@@ -133,6 +126,15 @@ class TaskTree(Scrolling, can_focus=True, inherit_bindings=False):
             one_line(" · ".join(filter(None, facts))),
             task is self._workbench.shown_task,
         )
+
+
+@functools.lru_cache(maxsize=512)
+def _row(line: _Line, width: int, colors: Palette) -> Text:
+    glyph, role = _LOOKS[line.standing]
+    ended = line.standing in ("done", "failed", "cancelled")
+    title = Text(line.title, colors["heading" if line.shown else "muted" if ended else "text"])
+    left = Text.assemble("  " * line.depth, (f"{glyph} ", colors[role]), title)
+    return spread(left, Text(line.facts, colors["faint"]), width)
 
 
 async def send_back(workbench: Workbench, task: TaskState) -> None:

@@ -1,5 +1,7 @@
 """Large pastes, each folded into one character of the draft, which shows as a chip."""
 
+import re
+
 from bob_tui.protocol.base import Frozen
 from bob_tui.protocol.text import counted
 
@@ -8,6 +10,7 @@ FOLD_CHARACTERS = 1500
 # Text from an editor or the model is folded only where it would slow typing down.
 HUGE_CHARACTERS = 50_000
 _FIRST_CHIP = 0x108000  # private use, beyond what icon fonts take
+_CHIP = re.compile(f"([{chr(_FIRST_CHIP)}-\U0010fffd])")
 
 
 class Draft(Frozen, frozen=True):
@@ -36,12 +39,10 @@ class Pastes:
         return self.fold(text) if large else text
 
     def unfolded(self, shown: str) -> Draft:
-        if not self._texts:
-            return Draft(shown)
         parts, folds, length = [], [], 0
-        for character in shown:
-            parts.append(part := self._texts.get(character, character))
-            if character in self._texts:
+        for piece in _CHIP.split(shown):
+            parts.append(part := self._texts.get(piece, piece))
+            if piece in self._texts:
                 folds.append((length, length + len(part)))
             length += len(part)
         return Draft("".join(parts), tuple(folds))
