@@ -1,5 +1,6 @@
 """Where a model is served, and with which key. A key goes only to the place that it is for."""
 
+import hashlib
 import ipaddress
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from urllib.parse import urlsplit
 
 from bob_tui.llm.catalog import provider_of
 from bob_tui.llm.model import ModelError
-from bob_tui.llm.providers import host_of, key_variables
+from bob_tui.llm.providers import key_variables
 from bob_tui.llm.servers import checked_address
 from bob_tui.protocol.models import ModelOffer
 from bob_tui.settings.schema import Settings
@@ -29,7 +30,7 @@ class Access:
 
     @property
     def place(self) -> str:
-        return host_of(self.address) or self.provider
+        return urlsplit(self.address).netloc or self.provider
 
     @property
     def is_local(self) -> bool:
@@ -58,13 +59,11 @@ class Credentials:
             address = (same_provider and configured) or self.keys.servers.get(name, "")
         by_settings = same_provider and address == configured
         account = dict(self.keys.accounts.get(address or provider, {}))
-        # What was typed on the set-up screen is newer than a variable that it had to correct.
-        offered = {
-            "the api_key setting": self.settings.api_key.get_secret_value() * by_settings,
-            "the set-up screen": account.pop("api_key", ""),
-        }
-        if by_settings or not address:
+        stored, corrects = account.pop("api_key", ""), account.pop("corrects", "")
+        offered = {"the api_key setting": self.settings.api_key.get_secret_value() * by_settings}
+        if (by_settings or not address) and self._variables_digest(provider) != corrects:
             offered |= {each: self.environment.get(each, "") for each in key_variables(provider)}
+        offered["your stored keys"] = stored
         source = next((source for source, key in offered.items() if key.strip()), "")
         address = address or account.pop("api_base", "") or self._usual_address(provider)
         if provider in ("ollama_chat", "anthropic"):
@@ -78,11 +77,18 @@ class Credentials:
         if account:
             place = offer.address or provider_of(offer.name)
             accounts[place] = {**accounts.get(place, {}), **account}
+            if "api_key" in account:
+                accounts[place]["corrects"] = self._variables_digest(offer.name.partition("/")[0])
         if offer.address:
             servers[offer.name] = offer.address
         elif offer.address == "":
             servers.pop(offer.name, None)
         return Keys(accounts=accounts, servers=servers)
+
+    def _variables_digest(self, provider: str) -> str:
+        """A variable wins over a stored key, unless the key was typed to correct this very value."""
+        values = [self.environment.get(name) for name in key_variables(provider)]
+        return hashlib.sha256(repr(values).encode()).hexdigest()[:8]
 
     def _first_provider(self) -> str:
         try:

@@ -42,9 +42,11 @@ def advice(failure: Failure, endpoint: Endpoint, tries: int) -> str:
             )
         case "unreachable":
             return (
-                f"Cannot reach {access.address or place}. "
+                f"Cannot reach {access.address or place}: {words}. "
                 "Check the address, the network and that the server is running, then send again."
             )
+        case "no_stream":
+            return f"{access.address or place} answers, but not as a model does. Check the address."
         case "rate_limit":
             wait = f" for {failure.wait / 60:.0f} minutes" if failure.wait > 120 else ""
             return f"{place} limits the rate{wait}: {words}. Send again later, or {SWITCH}."

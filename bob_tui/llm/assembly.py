@@ -1,6 +1,5 @@
 """Puts a streamed reply together from the chunks of litellm's provider parsers."""
 
-import itertools
 import json
 import logging
 from dataclasses import dataclass, field
@@ -41,7 +40,7 @@ class Assembly:
     """`finish` stays empty until the provider says that the reply is over."""
 
     def __init__(self, listener: Listener) -> None:
-        self.finish = ""
+        self.began, self.finish = False, ""
         self.usage: dict[str, Any] = {}
         self._listener = listener
         self._text: list[str] = []
@@ -58,6 +57,7 @@ class Assembly:
             self._add_usage(chunk.get("usage"))
             calls = [chunk["tool_use"]] if chunk.get("tool_use") else None
             return self._add_delta({"content": chunk.get("text"), "tool_calls": calls})
+        self.began = True
         self._add_usage(_fields(chunk).get("usage"))
         if not chunk.choices:
             return False
@@ -67,7 +67,7 @@ class Assembly:
 
     def reply(self) -> Reply:
         cut_short = self.finish == "length"
-        pairs = itertools.pairwise([None, *self._calls])
+        pairs = zip([None, *self._calls], self._calls, strict=False)
         made = [call for earlier, call in pairs if not call.echoes(earlier)]
         calls = [_finished(call, cut_short and call is made[-1]) for call in made]
         replay = dict(self._replay)

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import litellm
 from litellm.main import responses_api_bridge_check
 
 from bob_tui.llm.access import Access
 from bob_tui.llm.catalog import Facts, bare_name, facts
+from bob_tui.llm.model import ModelError
 from bob_tui.llm.servers import served_window
 from bob_tui.settings.schema import Settings
 
@@ -35,6 +37,14 @@ class Endpoint:
     arguments: Mapping[str, Any] = field(repr=False)
 
     @property
+    def takes_messages_as_written(self) -> bool:
+        """Ours are already in the form of OpenAI's chat wire, unless cache marks must go in."""
+        plain = (
+            "store" not in self.arguments and "cache_control_injection_points" not in self.arguments
+        )
+        return plain and self.access.provider == "openai"
+
+    @property
     def priced(self) -> bool:
         return "input_cost_per_token" in self.facts
 
@@ -49,6 +59,11 @@ async def settle(name: str, access: Access, settings: Settings, effort: str) -> 
     model = bare_name(name, provider)
     # A tag in Ollama may be any size of a model, and costs nothing.
     known = {} if provider == "ollama_chat" else facts(provider, model)
+    # litellm would drop the tools without a word.
+    if "tools" not in (litellm.get_supported_openai_params(model, provider) or ["tools"]):
+        raise ModelError(
+            f"{name} cannot call tools, which a coding agent needs. Choose another with /model."
+        )
     window = settings.context_window or await _window(model, access, known)
     arguments: dict[str, Any] = {
         "model": f"{provider}/{model}",

@@ -1,5 +1,6 @@
 """Tells what kind of failure an error is, by its status, its causes and its words."""
 
+import os
 import re
 import time
 from collections.abc import Iterator
@@ -15,9 +16,11 @@ Kind = Literal[
     "no_tools",
     "image",
     "reasoning",
+    "effort",
     "schema",
     "rate_limit",
     "unreachable",
+    "no_stream",
     "passing",
     "refused",
 ]
@@ -56,8 +59,12 @@ _REASONING = _any_of(
     r"signature|thinking`? block|encrypted.content|'reasoning'",
     r"^(?!.*(must be passed|missing)).*reasoning_content",
 )
+_EFFORT = _any_of(
+    r"budget_tokens|reasoning.effort|not support thinking|thinking.{0,20} (is )?not supported"
+)
 _SCHEMA = _any_of(r"schema|function_?declarations|tools[.\[]\d")
 _UNREACHABLE = _any_of(r"cannot connect|connect(ion)? (call failed|refused)|ConnectError")
+_NOT_INSTALLED = _any_of(r"ImportError|No module named|pip install")
 _WINDOW = _any_of(
     r"maximum (?:context|prompt|model|sequence) length (?:is|of) (\d+)",
     r"tokens > (\d+) maximum",
@@ -67,10 +74,6 @@ _WINDOW = _any_of(
 _WAIT = re.compile(r"(?:retryDelay\W+|(?:try again|retry) in )([\d.]*\d)(ms|s)\b")
 _MESSAGE = re.compile(r"""["'](?:message|error)\\?["']: ?\\?(["'])(.+?)(?<!\\)\1""")
 _LITELLM_PREFIX = re.compile(r"^(?:(?:litellm\.)?\w*(?:Error|Exception)(?::| -) +)+")
-
-
-class BrokenStream(Exception):
-    """The reply stalled, or ended before the provider said that it was over."""
 
 
 @dataclass(frozen=True)
@@ -92,13 +95,9 @@ def classify(error: BaseException, streaming: bool) -> Failure:
     status = status if isinstance(status, int) else 0
     wait = _wait(causes, text)
     window = _WINDOW.search(text)
-    return Failure(
-        _kind(text, status, wait, streaming),
-        _words(error),
-        status,
-        wait,
-        int(window[window.lastindex or 0]) if window else 0,
-    )
+    kind = _kind(text, status, wait, streaming)
+    words = _words(causes[-1] if kind == "unreachable" else error)
+    return Failure(kind, words, status, wait, int(window[window.lastindex or 0]) if window else 0)
 
 
 def _kind(text: str, status: int, wait: float, streaming: bool) -> Kind:
@@ -118,10 +117,14 @@ def _kind(text: str, status: int, wait: float, streaming: bool) -> Kind:
         return "unknown_model"
     if _UNREACHABLE.search(text):
         return "unreachable"
+    if _NOT_INSTALLED.search(text):
+        return "refused"
     if _IMAGE.search(text):  # llama.cpp says so with a 500
         return "image"
     if status in (0, 408, 409) or status >= 500:
         return "passing"
+    if _EFFORT.search(text):
+        return "effort"
     if _REASONING.search(text):
         return "reasoning"
     return "schema" if _SCHEMA.search(text) else "refused"
@@ -138,8 +141,10 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 def _words(error: BaseException) -> str:
     text = str(error).partition("Traceback (most recent")[0]
     inner = _MESSAGE.search(text)
+    if isinstance(error, ConnectionError) and error.errno:
+        text = os.strerror(error.errno)
     words = " ".join((inner[2] if inner else _LITELLM_PREFIX.sub("", text)).split())
-    return words.rstrip(".") or type(error).__name__
+    return words.rstrip(".:") or type(error).__name__
 
 
 def _wait(causes: list[BaseException], text: str) -> float:

@@ -1,10 +1,14 @@
-"""Imports litellm off the event loop, offline and quiet. This module itself is light."""
+"""Imports litellm off the event loop, offline and quiet."""
 
+import asyncio
 import functools
 import gc
+import importlib
+import logging
 import os
+import sys
 import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 
 # Without these litellm reads a project's `.env`, and fetches files at import and on first use.
 OFFLINE = {
@@ -26,11 +30,14 @@ def start_loading() -> Future[None]:
 
 async def loaded() -> None:
     """After this, modules that import litellm can be imported at no cost."""
-    import asyncio
-
     if not (loading := start_loading()).done():
         await asyncio.wrap_future(loading)
     loading.result()
+
+
+async def load_tokenizer() -> None:
+    """litellm wants it at hand for every wire but OpenAI's chat, though we count nothing with it."""
+    await asyncio.to_thread(importlib.import_module, "litellm.litellm_core_utils.default_encoding")
 
 
 def _load(loading: Future[None]) -> None:
@@ -48,11 +55,20 @@ def _load(loading: Future[None]) -> None:
 
 
 def _import_and_configure() -> None:
-    import logging
-
+    # httpx does without its own command line, which would bring in click, rich and pygments.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     import litellm
+    from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
+    from litellm.types.router import GenericLiteLLMParams, LiteLLM_Params
 
     litellm.suppress_debug_info = True
-    litellm.disable_token_counter = True
+    litellm.disable_token_counter = True  # which would load a tokenizer
     # Its log quotes requests and errors, keys included. We log what failed ourselves.
     logging.getLogger("LiteLLM").disabled = True
+
+    # The first request would do all of this. Reading the certificates can use another core.
+    with ThreadPoolExecutor(1) as beside:
+        beside.submit(get_ssl_configuration)
+        importlib.import_module("bob_tui.llm.remote")
+        GenericLiteLLMParams.model_rebuild()
+        LiteLLM_Params.model_rebuild()

@@ -46,14 +46,15 @@ class MessageWriter:
     def messages(self, prompt: Prompt) -> list[Message]:
         history = prompt.history
         progress = self._growth.progress(history)
-        written, start = progress.value, progress.count
+        # The reply that opens the last step counts as seen, for it is what closed the one before.
+        written, start = progress.value, max(progress.count - 1, 0)
         for end in range(start + 1, len(history)):
             if isinstance(history[end], ModelReplied):
                 step = self._step(history[start:end], written.call_ids)
                 written.messages += step
                 written.call_ids.update(call["id"] for call in step[0].get("tool_calls", ()))
                 start = end
-        progress.advance(history, start)
+        progress.advance(history, start and start + 1)
         # The last step may still gain results and messages, so it is written afresh each time.
         messages = written.messages + self._step(history[start:], written.call_ids)
         if messages[0]["role"] != "user":

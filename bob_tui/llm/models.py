@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from bob_tui.llm.loading import loaded
+from bob_tui.llm.loading import load_tokenizer, loaded
 from bob_tui.llm.model import Model, ModelError
 from bob_tui.llm.providers import PROVIDERS
 from bob_tui.llm.retries import Pause
@@ -55,6 +55,16 @@ class Models:
             if name not in self._made:
                 self._made[name] = await self._make(name)
             return self._made[name]
+
+    async def warm_up(self) -> None:
+        """Loads, while the user types, what the first request would wait for."""
+        name = self._settings().model
+        if name.startswith("demo/"):
+            return
+        with contextlib.suppress(UserError):  # the first request will say what is wrong
+            access = (await self.credentials()).access(name)
+            if not (access.provider == "openai" and access.address):
+                await load_tokenizer()
 
     async def credentials(self) -> Credentials:
         await loaded()

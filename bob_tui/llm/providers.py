@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
 from bob_tui.protocol.models import ModelSource
 from bob_tui.store.keys import Keys
@@ -69,17 +68,15 @@ def key_variables(provider: str) -> tuple[str, ...]:
     return (f"{provider.removesuffix('_chat').upper()}_API_KEY",)
 
 
-def host_of(address: str) -> str:
-    """Without any password that the address holds."""
-    return urlsplit(address).netloc.rpartition("@")[2]
-
-
 def model_sources(
     api_base: str, keys: Keys, environment: Mapping[str, str]
 ) -> tuple[ModelSource, ...]:
     """The user's servers, the providers that have a key, and then the others."""
     addresses = dict.fromkeys(filter(None, (api_base, *keys.servers.values())))
-    servers = [ModelSource(host_of(address) or address, address=address) for address in addresses]
+    servers = [
+        ModelSource(address.rpartition("://")[2].partition("/")[0], address=address)
+        for address in addresses
+    ]
     providers = [
         ModelSource(
             provider.label,

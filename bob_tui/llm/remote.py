@@ -37,6 +37,7 @@ class RemoteModel:
         self._pause, self._patient = pause, patient
         self._messages = MessageWriter(self.name, self.takes_images)
         self._tools = ToolWriter(for_gemini="gemini" in self.name)
+        self._takes_effort = True
         self._has_answered = self._warned_of_cut = False
 
     @property
@@ -58,7 +59,7 @@ class RemoteModel:
                 # A provider that is asked to think wants the last turn's thinking back.
                 thinks = thinks and failure.kind != "reasoning"
                 continue
-            if failure.kind in ("image", "schema") and failure.status >= 500:
+            if failure.kind == "image" and not 400 <= failure.status < 500:
                 failure = replace(failure, kind="passing")
             failures += 1
             if not self._may_pass(failure, failures):
@@ -72,7 +73,7 @@ class RemoteModel:
         if self.endpoint.output_limit or self.endpoint.access.provider in ("anthropic", "watsonx"):
             left = max(self.window - prompt_tokens(prompt), LEAST_OUTPUT)
             arguments["max_tokens"] = min(self.output_budget, left)
-        if not thinks:
+        if not (thinks and self._takes_effort):
             arguments.pop("reasoning_effort", None)
         return arguments
 
@@ -87,6 +88,10 @@ class RemoteModel:
         """Leaves out what was refused, so that one bad part does not end the conversation."""
         if failure.kind == "reasoning":
             return self._messages.drop_reasoning(prompt.history)
+        if failure.kind == "effort" and arguments.get("reasoning_effort"):
+            self._takes_effort = False
+            listener.warn(f"{self.name} goes without the reasoning effort: {failure.words}.")
+            return True
         if failure.kind == "image" and self._messages.drop_images(prompt.history):
             listener.warn(f"{self.name} refused an image, so it goes without: {failure.words}.")
             return True
@@ -103,18 +108,20 @@ class RemoteModel:
         most = len(retries.DELAYS) if self._patient else 0
         if failures > most or failure.wait > retries.LONGEST_WAIT:
             return False
-        if failure.kind == "unreachable":  # else the address is wrong, and waiting will not help
+        # From an address that has never answered, these mean that it is wrong.
+        if failure.kind == "unreachable":
             return self._has_answered
+        if failure.kind == "no_stream":
+            return self._has_answered or failures < 3
         return failure.kind in ("rate_limit", "passing")
 
     async def _wait(self, failure: Failure, failures: int, listener: Listener) -> None:
         seconds = failure.wait or retries.backoff(failures)
         place = self.endpoint.access.place
+        causes = {"rate_limit": f"{place} limits the rate", "unreachable": f"Cannot reach {place}"}
+        reason = f"{causes.get(failure.kind, failure.words[:80])}. Trying again"
         if failure.kind == "rate_limit":
-            reason = f"{place} limits the rate"
             self._pause.extend(seconds, reason)
-        else:
-            reason = f"Cannot reach {place}" if failure.kind == "unreachable" else failure.words
         listener.retrying(reason, time.time() + seconds)
         await asyncio.sleep(seconds)
 

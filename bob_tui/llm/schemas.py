@@ -1,5 +1,6 @@
 """Tool definitions in the part of JSON Schema that a provider takes."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
@@ -95,6 +96,8 @@ class _Copier:
                 copy[key] = child(copy[key])
         if not isinstance(copy.get("required", []), list):
             del copy["required"]
+        if "pattern" in copy and not _is_portable(copy["pattern"]):
+            del copy["pattern"]
         if "object" in _types(copy):
             copy.setdefault("properties", {})
         if "array" in _types(copy):
@@ -113,6 +116,15 @@ class _Copier:
         if target is None:
             raise SchemaError(f"its schema refers to {reference}, which is not in it")
         return {} if isinstance(target, bool) else target
+
+
+def _is_portable(pattern: str) -> bool:
+    """OpenAI checks a pattern with Python's `re`, which lacks some of JavaScript's syntax."""
+    try:
+        re.compile(pattern)
+    except re.error:
+        return False
+    return True
 
 
 def _types(schema: Schema) -> list[str]:

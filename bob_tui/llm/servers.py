@@ -9,7 +9,6 @@ import litellm
 
 from bob_tui.llm.failures import classify
 from bob_tui.llm.model import ModelError
-from bob_tui.llm.providers import host_of
 
 ANSWER_SECONDS = 5
 
@@ -26,6 +25,8 @@ def checked_address(typed: str) -> str:
     """Also takes `host:port`, and a whole endpoint pasted from a server's log."""
     address = typed.strip().rstrip("/").removesuffix("/chat/completions")
     address = address if "://" in address else f"http://{address}"
+    if "@" in address.partition("://")[2].partition("/")[0]:
+        raise ModelError("An address cannot hold a password. Give it as the key.")
     try:
         parts = urlsplit(address)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -87,7 +88,7 @@ def _number(*candidates: object) -> int:
 
 async def _page(url: str, key: str, body: dict[str, str] | None = None) -> dict[str, Any]:
     """Empty if the server has no such page."""
-    host = host_of(url)
+    host = urlsplit(url).netloc
     client = litellm.AsyncHTTPHandler()
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:

@@ -8,7 +8,7 @@ import litellm
 
 from bob_tui.llm.assembly import Assembly
 from bob_tui.llm.endpoint import Endpoint
-from bob_tui.llm.failures import BrokenStream, Failure, classify
+from bob_tui.llm.failures import Failure, classify
 from bob_tui.llm.model import Listener
 
 _EVERY_REQUEST = {
@@ -18,7 +18,7 @@ _EVERY_REQUEST = {
     "max_retries": 0,
     "timeout": 24 * 3600,
 }
-_FAILED_FINISHES = ("error", "abort", "malformed_function_call")
+_UNFINISHED = ("", "error", "abort", "malformed_function_call")
 USAGE_SECONDS = 3  # how long to wait for the counts, once the reply is whole
 
 
@@ -26,6 +26,8 @@ async def stream_once(
     endpoint: Endpoint, arguments: Mapping[str, Any], listener: Listener
 ) -> Assembly | Failure:
     assembly, streaming = Assembly(listener), False
+    if endpoint.takes_messages_as_written:
+        arguments = _untranslated(arguments)
     try:
         async with asyncio.timeout(endpoint.first_token_seconds) as deadline:
             stream = await litellm.acompletion(**_EVERY_REQUEST, **arguments)
@@ -35,15 +37,21 @@ async def stream_once(
                 await _read(chunks, assembly, deadline, endpoint)
             finally:
                 await stream.aclose()
-        if not assembly.finish or assembly.finish in _FAILED_FINISHES:
-            raise BrokenStream("The reply ended early")
     except Exception as error:
-        if assembly.finish and assembly.finish not in _FAILED_FINISHES:
-            return assembly
         if deadline.expired():
-            return Failure("passing", "The reply stalled" if streaming else "No reply came")
-        return classify(error, streaming)
-    return assembly
+            failure = Failure("passing", "The reply stalled" if streaming else "No reply came")
+        else:
+            failure = classify(error, streaming)
+    else:
+        failure = Failure("passing" if assembly.began else "no_stream", "The reply ended early")
+    return assembly if assembly.finish not in _UNFINISHED else failure
+
+
+def _untranslated(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """litellm sends `extra_body` as it is, and would walk every message and tool a dozen times."""
+    rest = dict(arguments)
+    body = {name: rest.pop(name) for name in ("messages", "tools") if name in rest}
+    return {**rest, "messages": body["messages"][-1:], "extra_body": body}
 
 
 async def _chunks(stream: Any) -> AsyncIterable[Any]:

@@ -4,6 +4,7 @@ import pytest
 
 from bob_tui.llm.model import ModelError
 from bob_tui.llm.models import Models
+from bob_tui.protocol.models import ModelOffer
 from bob_tui.settings.schema import Settings
 from bob_tui.store.keys import Keys, keys_path, save_keys
 
@@ -38,12 +39,16 @@ async def test_a_remembered_server_does_not_get_the_provider_s_key(talk, model):
 
 
 async def test_a_missing_key_or_provider_is_explained_before_any_request():
-    with pytest.raises(ModelError, match="needs a key. Set GEMINI_API_KEY"):
+    with pytest.raises(ModelError, match=r"needs a key\. Set GEMINI_API_KEY"):
         await model_of(model="gemini/gemini-pro-latest")
     with pytest.raises(ModelError, match=r"no provider.*Did you mean anthropic/claude-haiku-4-5\?"):
         await model_of(model="antropic/claude-haiku-4-5")
     with pytest.raises(ModelError, match="No model is set"):
         await model_of()
+    with pytest.raises(
+        ModelError, match=r"^An address cannot hold a password\. Give it as the key"
+    ):
+        await model_of(model="openai/x", api_base="http://me:secret@127.0.0.1:9")
     with pytest.raises(ModelError, match="is not an address"):
         await model_of(model="openai/x", api_base="http://host:port")
 
@@ -87,3 +92,18 @@ async def test_no_key_reaches_the_journal(agent, model, ws, monkeypatch):
 
     stored = b"".join(path.read_bytes() for path in agent.session.folder.glob("*.jsonl"))
     assert b"notes.txt" in stored and b"sk-from" not in stored
+
+
+async def test_a_variable_wins_over_a_stored_key_unless_the_key_was_typed_to_correct_it():
+    name, stale = "groq/openai/gpt-oss-120b", {"GROQ_API_KEY": "stale"}
+    credentials = await Models(Settings, stale).credentials()
+    save_keys(credentials.keys_with(ModelOffer(name, ""), {"api_key": "typed"}))
+    environments = (stale, {}, {"GROQ_API_KEY": "rotated"})
+    models = [await model_of(model=name, environment=each) for each in environments]
+    assert [each.endpoint.access.key for each in models] == ["typed", "typed", "rotated"]
+    assert "stale" not in keys_path().read_text()
+
+
+async def test_a_provider_that_litellm_gives_no_tools_is_refused():
+    with pytest.raises(ModelError, match="cannot call tools"):
+        await model_of(model="nlp_cloud/dolphin")

@@ -110,7 +110,9 @@ async def test_a_wrong_address_fails_at_once(talk, fence):
         port = closed.getsockname()[1]
         fence.ports.add(port)
         for wire in ("chat", "anthropic", "ollama"):
-            with pytest.raises(ModelError, match=f"Cannot reach http://127.0.0.1:{port}"):
+            with pytest.raises(
+                ModelError, match=f"Cannot reach http://127.0.0.1:{port}: Connection refused"
+            ):
                 await talk.use(wire, api_base=f"127.0.0.1:{port}").reply()
     assert talk.retries == []
 
@@ -188,3 +190,18 @@ async def test_a_server_that_refuses_its_own_reasoning_is_not_sent_it_again(talk
         model.reply(calls=[("read", {})], reasoning="Thinking.")
         talk.answer((await talk.reply()).calls[0])
     assert model.refusals == ["Unknown parameter in a message: ['reasoning_content']"]
+
+
+async def test_a_refused_effort_is_left_out(talk, model):
+    model.reply('"qwen3" does not support thinking', status=400)
+    model.reply("Fine.")
+    await talk.use("ollama").reply()
+    assert ["think" in request for request in model.requests] == [True, False]
+    assert "goes without the reasoning effort" in talk.warnings[0]
+
+
+async def test_an_address_that_is_no_model_is_said_to_be_wrong(talk, model):
+    model.wires.clear()
+    model.pages["/v1/chat/completions"] = {"welcome": "to some other site"}
+    with pytest.raises(ModelError, match=f"{model.url} answers, but not as a model does"):
+        await talk.reply()

@@ -9,6 +9,7 @@ import pytest
 from bob_tui.llm.model import ContextOverflowError, ModelError, ToolSpec
 from bob_tui.protocol.conversation import Attachment, Image, ModelReplied, Told, ToolCall
 from bob_tui.protocol.proposals import Accept
+from bob_tui.store.keys import Keys, save_keys
 from tests.support.replies import Reply
 from tests.support.wires import WIRES, settings_for
 from tests.support.wires.base import sign
@@ -154,6 +155,7 @@ async def test_a_wrong_key_is_named_by_its_source_and_never_shown(talk, model, w
 
 AWKWARD_SCHEMAS = [
     {"type": "object"},
+    {"properties": {"word": {"type": "string", "pattern": r"^\p{L}+$"}}},
     {"properties": {"list": {"type": "array"}, "anything": True, "pair": {"items": [{}, {}]}}},
     {"properties": {"child": {"$ref": "#"}, "more": {"type": "array", "items": {"$ref": "#"}}}},
     {"$ref": "#/$defs/N", "$defs": {"N": {"properties": {"next": {"$ref": "#/$defs/N"}}}}},
@@ -268,3 +270,25 @@ async def test_other_providers_of_the_chat_wire_get_the_tools(talk, model, name)
     assert (await talk.reply()).text == "Done."
     assert model.requests[-1]["tools"][0]["function"]["name"] == "read"
     assert ("cache_control" in json.dumps(model.requests[-1])) == ("claude" in name)
+
+
+async def test_watsonx_gets_the_address_project_and_key_from_the_set_up_screen(
+    talk, model, monkeypatch
+):
+    monkeypatch.setenv("WATSONX_IAM_URL", f"{model.origin}/token")
+    model.pages["/token"] = {"access_token": "a-token", "expires_in": 3600}
+    account = {"api_key": "key", "api_base": model.origin, "project_id": "a-project"}
+    save_keys(Keys(accounts={"watsonx": account}))
+    talk.use("chat", model="watsonx/ibm/granite-4-h-small", api_base="", api_key="")
+    model.reply(calls=[("read", {"path": "a"})])
+    model.reply("Done.")
+    talk.answer((await talk.reply()).calls[0])
+    assert (await talk.reply()).text == "Done."
+    assert model.requests[-1]["project_id"] == "a-project" and model.requests[-1]["tools"]
+    assert model.headers[-1]["authorization"] == "Bearer a-token"
+
+
+async def test_a_high_effort_gives_way_to_a_small_output_limit(talk, model):
+    model.reply("Fits.")
+    talk.use("anthropic", reasoning_effort="high", max_output_tokens=2000)
+    assert (await talk.reply()).text == "Fits."

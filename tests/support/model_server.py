@@ -46,6 +46,7 @@ class ModelServer:
         self.pages = {"/v1/models": {"data": [{"id": "scripted"}]}}
         self.wires = {
             "/chat/completions": Chat(),
+            "/text/chat_stream": Chat(),
             "/responses": Responses(),
             "/messages": Anthropic(),
             ":streamGenerateContent": Gemini(),

@@ -29,8 +29,10 @@ class ExplainedPicker(Picker):
 
 def offer_row(offer: ModelOffer, note: str = "") -> Choice:
     window = f"{short_count(offer.window):>4} window" if offer.window else ""
-    price = "${:.3g} in, ${:.3g} out".format(*offer.prices) if offer.prices else ""
-    place = (offer.address or "").partition("://")[2].removesuffix("/v1").rpartition("@")[2]
+    price = (
+        "{:>6} in {:>7} out".format(*(f"${p:.2f}" for p in offer.prices)) if offer.prices else ""
+    )
+    place = (offer.address or "").partition("://")[2].removesuffix("/v1")
     return Choice(offer, offer.name, "  ".join(filter(None, [window, price, place])), note)
 
 

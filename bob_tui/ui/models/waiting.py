@@ -30,7 +30,7 @@ class _Waiting(Dialog[tuple[_Reply] | Exception]):
         yield Page(self._text, "muted")
 
     def on_mount(self) -> None:
-        self.run_worker(self._ask)
+        self.run_worker(self._ask())
 
     async def _ask(self) -> None:
         try:

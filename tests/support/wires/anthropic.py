@@ -51,7 +51,7 @@ class Anthropic(Wire):
     def check(self, request):
         require(request.get("max_tokens"), "max_tokens: Field required")
         budget = request.get("thinking", {}).get("budget_tokens", 0)
-        require(budget < request["max_tokens"], "`max_tokens` must be greater than the budget")
+        require(budget < request["max_tokens"], "`max_tokens` must be greater than `budget_tokens`")
         markers = json.dumps(request).count('"cache_control"')
         require(markers <= 4, "A maximum of 4 blocks with cache_control may be provided")
         for tool in request.get("tools", ()):

@@ -19,21 +19,23 @@ def check_function(function):
     require(not combined, invalid + f"schema must not have {sorted(combined)} at the top level")
     for part in subschemas(schema):
         require(part.get("type") != "array" or "items" in part, invalid + "array missing items")
+        require(r"\p{" not in part.get("pattern", ""), invalid + "the pattern is not a 'regex'")
 
 
 class Chat(Wire):
     ending = b"data: [DONE]\n\n"
 
     def check(self, request):
+        model = request.get("model") or request["model_id"]  # the latter is watsonx's
         for tool in request.get("tools", ()):
             check_function(tool["function"])
         require(request.get("tools") != [], "Invalid 'tools': empty array")
         require(request["messages"], "Invalid 'messages': empty array")
         # Mistral's service speaks this wire, and takes only ids of nine alphanumerics.
-        id_shape = r"[a-zA-Z0-9]{9}" if "stral" in request["model"] else r".{1,40}"
+        id_shape = r"[a-zA-Z0-9]{9}" if "stral" in model else r".{1,40}"
         waiting, used = set(), set()
         for message in request["messages"]:
-            if request["model"].startswith("gpt-"):
+            if model.startswith("gpt-"):
                 unknown = set(message) - MESSAGE_FIELDS
                 require(not unknown, f"Unknown parameter in a message: {sorted(unknown)}")
             if message["role"] == "tool":
@@ -60,7 +62,7 @@ class Chat(Wire):
 
     def events(self, reply, request, usage):
         head = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1}
-        head["model"] = request["model"]
+        head["model"] = request.get("model")
 
         def chunk(delta, finish=None):
             return {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
