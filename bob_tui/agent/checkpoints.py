@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Coroutine, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 from bob_tui.llm.loading import loaded
@@ -31,7 +31,9 @@ class Checkpoints:
     def __init__(self, session: Session) -> None:
         self._session = session
         settings = session.settings
-        self.blobs = Blobs(settings.checkpoint_megabytes * MEGABYTE, settings.checkpoint_days)
+        self.blobs = Blobs(
+            session.id, settings.checkpoint_megabytes * MEGABYTE, settings.checkpoint_days
+        )
         self._snapshot = Snapshot(session.workspace.root, self.blobs)
         self._scanning = asyncio.Lock()
         self._first: asyncio.Task[None] | None = None
@@ -39,6 +41,7 @@ class Checkpoints:
         self._commands: dict[str, str] = {}
         self._being_written: Counter[str] = Counter()
         self._job_was_left = False
+        self._last_call: tuple[str, str] | None = None
 
     def start(self) -> None:
         """Takes the first snapshot in the background, once it cannot slow the first request."""
@@ -49,9 +52,15 @@ class Checkpoints:
         return self._first
 
     def guard(self, task: str, call: str, proposal: Proposal) -> AbstractAsyncContextManager[None]:
+        self._last_call = task, call
         if isinstance(proposal, Edits):
             return self._around_edits(task, call, [change.path for change in proposal.changes])
         return self._around_command(task, call)
+
+    def guard_stop_hooks(self) -> AbstractAsyncContextManager[None]:
+        """What they change, as a formatter does, goes with the turn's last call that may write."""
+        last, self._last_call = self._last_call, None
+        return self._around_command(*last) if last else nullcontext()
 
     @asynccontextmanager
     async def writing(self, paths: Sequence[str]) -> AsyncIterator[None]:

@@ -60,11 +60,19 @@ class Document:
 
     def spliced(self, splices: Iterable[Splice]) -> str:
         """The new source. Splices come in order and do not overlap."""
-        if self.is_utf8 and (not self._crlf_count or self._crlf_count == self.text.count("\n")):
-            text = _joined(self.text, splices)
-            return self.bom + (text.replace("\n", "\r\n") if self._crlf_count else text)
+        if self.is_utf8 and not self._crlf_count:
+            return self.bom + _joined(self.text, splices)
+        if self.is_utf8 and self._crlf_count == self.text.count("\n"):
+            return self.bom + _joined(self._source, self._in_crlf_source(splices))
         narrow = (part for splice in splices for part in self._narrowed(splice))
         return self.bom + _joined(self._source, map(self._in_source, narrow))
+
+    def _in_crlf_source(self, splices: Iterable[Splice]) -> Iterator[Splice]:
+        position = ends = 0
+        for start, end, text in splices:
+            ends_before = ends + self.text.count("\n", position, start)
+            position, ends = end, ends_before + self.text.count("\n", start, end)
+            yield Splice(start + ends_before, end + ends, text.replace("\n", "\r\n"))
 
     def _in_source(self, splice: Splice) -> Splice:
         self._check_encoding(splice.text)

@@ -16,6 +16,7 @@ _LISTED = 10
 _MISSES_EXPLAINED = 3
 _AROUND = 100
 _FEW = 4
+_MISCOUNTED = 2
 _Key = Callable[[str], str]
 
 
@@ -114,24 +115,24 @@ class _Matcher:
     def _find(self, block: Block) -> _Placed | None:
         """From the strictest way of matching to the loosest; the first that matches decides."""
         for key in (str, str.rstrip):
-            if lines := self._line_matches(block.search, key):
-                if block.hint and block.hint - 1 not in lines and self._fits_at_hint(block):
-                    continue  # these are the same words as those that the hint points at
-                line = lines[self._choose(lines, block.hint)]
-                return self._replace_lines(line, block, block.replace)
+            lines = self._line_matches(block.search, key)
+            if (chosen := self._choose(lines, block)) is not None:
+                return self._replace_lines(lines[chosen], block, block.replace)
         # Part of one line is tried last: more often it is a whole line without its indentation.
         several = sum(bool(line.strip()) for line in block.search) > 1
         ways = (self._within_lines, self._at_other_depth)
         return ways[not several](block) or ways[several](block)
 
     def _fits_at_hint(self, block: Block) -> bool:
-        there = self._document.lines[(block.hint or 1) - 1 :][: len(block.search)]
+        start = (block.hint or 1) - 1
+        there = self._document.lines[start : start + len(block.search)]
         return list(map(_squeezed, there)) == list(map(_squeezed, block.search))
 
     def _at_other_depth(self, block: Block) -> _Placed | None:
-        if not (lines := self._line_matches(block.search, _squeezed)):
+        lines = self._line_matches(block.search, _squeezed)
+        if (chosen := self._choose(lines, block)) is None:
             return None
-        line, everything = lines[self._choose(lines, block.hint)], self._document.lines
+        line, everything = lines[chosen], self._document.lines
         found = everything[line : line + len(block.search)]
         around = everything[max(0, line - _AROUND) : line + len(found) + _AROUND]
         new = reindented(block.replace, block.search, found, around)
@@ -153,10 +154,9 @@ class _Matcher:
             for start in _occurrences(text, wanted)
             if _is_edge(text, start) and _is_edge(text, start + len(wanted))
         ]
-        if not starts:
-            return None
         lines = _lines_of(text, starts)
-        chosen = self._choose(lines, block.hint)
+        if (chosen := self._choose(lines, block)) is None:
+            return None
         start = starts[chosen]
         return _Placed(
             lines[chosen], [Splice(start, start + len(wanted), "\n".join(block.replace))]
@@ -180,11 +180,22 @@ class _Matcher:
         haystack, needle = self._haystacks[key], "\n".join(["", *keys, ""])
         return _lines_of(haystack, list(_occurrences(haystack, needle)))
 
-    @staticmethod
-    def _choose(lines: list[int], hint: int | None) -> int:
-        """A hint settles it if one match is at least twice as near as any other."""
-        if len(lines) == 1:
-            return 0
+    def _choose(self, lines: list[int], block: Block) -> int | None:
+        """A hint settles it if one match is at least twice as near as any other.
+
+        The same words right at the hint are a match too, which a looser way will find.
+        """
+        hint = block.hint
+        if lines and hint and hint - 1 not in lines and self._fits_at_hint(block):
+            if all(abs(line + 1 - hint) > _MISCOUNTED for line in lines):
+                return None
+            nearest = min(lines, key=lambda line: abs(line + 1 - hint))
+            raise _MisfitError(
+                f"matches line {nearest + 1}, and but for whitespace line {hint}, which its number "
+                "names. Copy the whitespace and the number of the one you mean."
+            )
+        if len(lines) < 2:
+            return 0 if lines else None
         if hint is not None:
             distances = ((abs(line + 1 - hint), index) for index, line in enumerate(lines))
             (nearest, chosen), (second, _) = sorted(distances)[:2]

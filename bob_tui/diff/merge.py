@@ -9,7 +9,7 @@ from bob_tui.diff.model import split_lines
 class Merged(NamedTuple):
     """Where both sides changed the same lines, `clean` is False.
 
-    There `wanted` wins, though lines that the other side merely inserted are kept.
+    There every line that `present` brought in is kept, and only the others give way.
     """
 
     content: bytes
@@ -40,16 +40,26 @@ def merge(base: bytes, wanted: bytes, present: bytes) -> Merged:
             for side in (True, False)
         )
         untouched = lines[start:end]
-        result += lines[position:start] + (ours if theirs == untouched else theirs)
-        if theirs != ours and untouched not in (theirs, ours):
+        result += lines[position:start]
+        if theirs == ours or untouched in (theirs, ours):
+            result += ours if theirs == untouched else theirs
+        else:
             clean = False
-            inserted = (run for run in group if not run.wanted and run.start == run.end)
-            result += [line for run in inserted for line in run.lines]
+            result += _with_own_lines(theirs, start, end, [run for run in group if not run.wanted])
         position = end
     result += lines[position:]
     # One side may have added lines after a last line from which the other took the newline.
     joined = [line if line.endswith(b"\n") else line + b"\n" for line in result[:-1]]
     return Merged(b"".join(joined + result[-1:]), clean)
+
+
+def _with_own_lines(theirs: list[bytes], start: int, end: int, own: list[_Run]) -> list[bytes]:
+    if start < end == start + sum(run.end - run.start for run in own):
+        theirs = []  # nothing is left of the lines that were to be replaced
+    elif len(theirs) == end - start:
+        moved = [run._replace(start=run.start - start, end=run.end - start) for run in own]
+        return _applied(theirs, 0, len(theirs), moved)
+    return theirs + [line for run in own for line in run.lines]
 
 
 def _overlapping(runs: list[_Run]) -> list[list[_Run]]:

@@ -1,4 +1,4 @@
-"""The contents that checkpoints keep, once each by SHA-256, shared by all sessions."""
+"""The contents that a session's checkpoints keep, once each by SHA-256, in its own folder."""
 
 import contextlib
 import hashlib
@@ -6,11 +6,11 @@ import os
 import shutil
 import time
 import zlib
-from pathlib import Path
+from collections.abc import Iterator
 
-from bob_tui.store.folders import data_folder, make_private, write_private
+from bob_tui.store.folders import make_private, session_folder, write_private
 
-FORMAT = "v1"
+FOLDER = "checkpoints-v1"
 FREE_SPACE_FLOOR = 256 * 1024 * 1024
 _BLOCK = 4096
 _DAY = 86_400
@@ -22,17 +22,17 @@ class NoRoomError(Exception):
 
 
 class Blobs:
-    """Past `capacity` bytes, what has been unused longest makes way. Blocks."""
+    """Past `capacity` bytes in all sessions together, what has been unused longest makes way. Blocks."""
 
-    def __init__(self, capacity: int, days: float) -> None:
-        self.folder = data_folder() / "checkpoints" / FORMAT
+    def __init__(self, session: str, capacity: int, days: float) -> None:
+        self.folder = session_folder(session) / FOLDER
         self.capacity = capacity
         self._days = days
         self._used: int | None = None
 
     def put(self, data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()
-        path = self._path(digest)
+        path = self.folder / digest
         with contextlib.suppress(OSError):
             os.utime(path)
             return digest
@@ -53,7 +53,7 @@ class Blobs:
 
     def get(self, digest: str) -> bytes | None:
         """None once it has expired, or if it is damaged."""
-        path = self._path(digest)
+        path = self.folder / digest
         try:
             return zlib.decompress(path.read_bytes())
         except zlib.error:
@@ -69,16 +69,14 @@ class Blobs:
     def prune(self, room: int = 0) -> None:
         """Removes what has expired, what a crash left behind, and what is over the cap."""
         now, kept = time.time(), []
-        for folder, _, names in os.walk(self.folder):
-            for name in names:
-                path = os.path.join(folder, name)
-                with contextlib.suppress(OSError):  # another session may be pruning too
-                    status = os.lstat(path)
-                    life = _SCRATCH_SECONDS if name.startswith(".") else self._days * _DAY
-                    if now - status.st_mtime > life:
-                        os.unlink(path)
-                    else:
-                        kept.append((status.st_mtime_ns, _on_disk(status.st_size), path))
+        for entry in _of_all_sessions():
+            with contextlib.suppress(OSError):  # another session may be pruning too
+                status = entry.stat()
+                life = _SCRATCH_SECONDS if entry.name.startswith(".") else self._days * _DAY
+                if now - status.st_mtime > life:
+                    os.unlink(entry)
+                else:
+                    kept.append((status.st_mtime_ns, _on_disk(status.st_size), entry.path))
         self._used = sum(size for _, size, _ in kept)
         if self._used + room <= self.capacity:
             return
@@ -90,8 +88,11 @@ class Blobs:
                 os.unlink(path)
             self._used -= size
 
-    def _path(self, digest: str) -> Path:
-        return self.folder / digest[:2] / digest[2:]
+
+def _of_all_sessions() -> Iterator[os.DirEntry[str]]:
+    for folder in session_folder("").glob("*"):
+        with contextlib.suppress(OSError):
+            yield from list(os.scandir(folder / FOLDER))
 
 
 def _on_disk(size: int) -> int:

@@ -158,9 +158,9 @@ def _file_results(file: _File, context: Context) -> list[Result]:
 def _fate(step: FileChange, file: _File) -> Result:
     """Making a change again, or taking it back, does nothing if it is all there, or all absent."""
     old, new, final = step.before or b"", step.after or b"", file.final or b""
-    if merge(old, new, final).content == final:
+    if merge(old, new, final) == (final, True):
         return Result("This edit was accepted.", summary="accepted")
-    if merge(new, old, final).content == final:
+    if merge(new, old, final) == (final, True):
         return Result("The user rejected this edit.", "rejected", "rejected")
     return Result("This edit is not on disk as you proposed it.", summary="changed in review")
 

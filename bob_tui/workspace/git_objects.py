@@ -7,17 +7,21 @@ none can start a filter.
 import hashlib
 import os
 import re
-from collections.abc import Iterable
-from functools import partial
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from bob_tui.workspace.git import GitError, git
 
+# git packs loose objects at about this number, and packs at 50.
+MANY_LOOSE, _MOST_PACKS = 7000, 50
 # A partial clone must not fetch, and `git replace` must not swap a content.
 _LOCAL = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_NO_REPLACE_OBJECTS": "1"}
-_local_git = partial(git, environment={**_LOCAL, "GIT_FLUSH": "0"})
 _ENTRY = re.compile(rb"100\d{3} (\w+) 0\t([^\0]+)\0  ctime: (\d+):(\d+)\n(?:  .*\n){4}")
+_ATTRIBUTE = re.compile(rb"([^\0]*)\0([^\0]*)\0[^\0]*\0")
 
 
 class Indexed(NamedTuple):
@@ -28,42 +32,105 @@ class Indexed(NamedTuple):
     changed_ns: int
 
     def holds(self, data: bytes) -> bool:
-        kind = "sha1" if len(self.name) == 40 else "sha256"
-        hashed = hashlib.new(kind, b"blob %d\0%b" % (len(data), data), usedforsecurity=False)
+        hashed = hashlib.new(_hash_of(self.name), b"blob %d\0" % len(data), usedforsecurity=False)
+        hashed.update(data)
         return hashed.hexdigest().encode() == self.name
 
 
-def indexed_files(root: Path) -> dict[str, Indexed]:
-    """By absolute path. Empty outside a repository."""
-    try:
-        entries = _ENTRY.findall(_local_git(root, "ls-files", "--stage", "--debug", "-z"))
-        names = b"".join(entry[0] + b"\n" for entry in entries)
-        paths = b"".join(entry[1] + b"\0" for entry in entries)
-        sizes = _local_git(root, "cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=names)
-        attributes = _local_git(root, "check-attr", "--stdin", "-z", "filter", stdin=paths)
-    except GitError:
-        return {}
+class GitObjects:
+    """Keeps the packs open, so that what they hold outlives `git gc` and the loss of `.git`."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._open = ExitStack()
+        self._packs: dict[str, BinaryIO] = {}
+        self._rescued: Path | None = None
+
+    def borrow(self) -> dict[bytes, Indexed]:
+        """By path from the root. Empty outside a repository.
+
+        A loose object cannot be held on to, so it is left out unless there are too many to copy.
+        """
+        try:
+            where = _git(self._root, "rev-parse", "--git-path", "objects").removesuffix(b"\n")
+            objects = self._root / os.fsdecode(where)
+            self._hold_packs(objects / "pack")
+            loose = _few_loose(objects)
+            return {path: each for path, each in _indexed(self._root) if each.name not in loose}
+        except (GitError, OSError):
+            return {}
+
+    def read(self, names: set[bytes]) -> dict[bytes, bytes]:
+        """Leaves out those that are gone."""
+        found = _read(self._root, names)
+        if (missing := names - found.keys()) and self._packs:
+            with suppress(GitError, OSError):
+                self._rescued = self._rescued or self._rescue(_hash_of(min(missing)))
+                found |= _read(self._rescued, missing, "--git-dir=.")
+        return found
+
+    def close(self) -> None:
+        self._open.close()
+
+    def _hold_packs(self, folder: Path) -> None:
+        indexes = sorted(folder.glob("*.idx"), key=os.path.getsize, reverse=True)
+        for index in indexes[:_MOST_PACKS]:
+            for path in (index.with_suffix(".pack"), index):
+                self._packs[path.name] = self._open.enter_context(path.open("rb"))
+
+    def _rescue(self, kind: str) -> Path:
+        """Puts the packs into a scratch repository, since git reads them only by name."""
+        folder = Path(self._open.enter_context(tempfile.TemporaryDirectory(prefix="bob-tui-")))
+        _git(folder, "--git-dir=.", "init", "--bare", "--template=", f"--object-format={kind}")
+        for name, pack in self._packs.items():
+            pack.seek(0)
+            with (folder / "objects/pack" / name).open("wb") as copy:
+                shutil.copyfileobj(pack, copy)
+        return folder
+
+
+def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    return git(folder, *arguments, stdin=stdin, environment={**_LOCAL, "GIT_FLUSH": "0"})
+
+
+def _hash_of(name: bytes) -> str:
+    return "sha1" if len(name) == 40 else "sha256"
+
+
+def _few_loose(objects: Path) -> set[bytes]:
+    """Empty if there are many."""
+    loose: set[bytes] = set()
+    for folder in objects.glob("??"):
+        loose.update(os.fsencode(folder.name + rest) for rest in os.listdir(folder))
+        if len(loose) > MANY_LOOSE:
+            return set()
+    return loose
+
+
+def _indexed(root: Path) -> Iterator[tuple[bytes, Indexed]]:
+    names, paths, times = [], [], []
+    for entry in _ENTRY.finditer(_git(root, "ls-files", "--stage", "--debug", "-z")):
+        names.append(entry[1])
+        paths.append(entry[2])
+        times.append(int(entry[3]) * 10**9 + int(entry[4]))
+    sizes = _git(
+        root, "cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=b"\n".join(names)
+    )
+    attributes = _git(root, "check-attr", "--stdin", "-z", "--all", stdin=b"\0".join(paths))
+    filtered = {found[1] for found in _ATTRIBUTE.finditer(attributes) if found[2] == b"filter"}
     # Converted line endings change the size. A filter need not, and a clock of whole seconds
     # can miss a change, so such files are left to be compared by content.
-    return {
-        f"{root}/{os.fsdecode(path)}": Indexed(
-            name,
-            int(size),
-            int(seconds) * 10**9 + int(rest) if filtered == b"unspecified" and rest != b"0" else 0,
-        )
-        for (name, path, seconds, rest), size, filtered in zip(
-            entries, sizes.splitlines(), attributes.split(b"\0")[2::3], strict=False
-        )
-        if size.isdigit()
-    }
+    for name, path, time, size in zip(names, paths, times, sizes.splitlines(), strict=False):
+        if size.isdigit():
+            trusted = time % 10**9 and path not in filtered
+            yield path, Indexed(name, int(size), time if trusted else 0)
 
 
-def read_objects(root: Path, names: Iterable[bytes]) -> dict[bytes, bytes]:
-    """Leaves out those that are gone."""
-    if not (wanted := b"".join(name + b"\n" for name in names)):
+def _read(folder: Path, names: set[bytes], *options: str) -> dict[bytes, bytes]:
+    if not names:
         return {}
     try:
-        output = _local_git(root, "cat-file", "--batch", "--buffer", stdin=wanted)
+        output = _git(folder, *options, "cat-file", "--batch", "--buffer", stdin=b"\n".join(names))
     except GitError:
         return {}
     objects, position = {}, 0

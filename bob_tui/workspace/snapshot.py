@@ -7,7 +7,8 @@ in the user's git objects. Only a content that changes goes into the checkpoint 
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -17,15 +18,16 @@ from bob_tui.protocol.text import counted
 from bob_tui.store.blobs import Blobs, NoRoomError
 from bob_tui.store.folders import data_folder
 from bob_tui.workspace.files import MEGABYTE, Content, git_mode, is_private, read_content
-from bob_tui.workspace.git_objects import Indexed, indexed_files, read_objects
+from bob_tui.workspace.git_objects import GitObjects, Indexed
 from bob_tui.workspace.tree_changes import MAX_FILES, Change, TooManyFilesError, TreeChanges
 
 MAX_FILE_MEGABYTES = 16
 MAX_IGNORED_MEGABYTES = 1
 MAX_COPIED_MEGABYTES = 256
 MAX_TRANSITIONS = 20_000
-# A workspace this small is copied whole, so that it outlives even the loss of `.git`.
+# A workspace this small is copied whole.
 SMALL_FILES, SMALL_BYTES = 2000, 32 * MEGABYTE
+_INDEX_BYTES_A_FILE = 100
 _BATCH = 256
 _OVER_BUDGET = Version(unkept=f"one checkpoint copies at most {MAX_COPIED_MEGABYTES} MB")
 
@@ -64,6 +66,7 @@ class Snapshot:
         self.gap = ""
         self._root, self._blobs = root, blobs
         self._tree = TreeChanges(root, [data_folder().resolve()], self.stop)
+        self._git = GitObjects(root)
         self._held: dict[str, _Spooled | _InGit | Version] = {}
         self._private: set[str] = set()
         self._spool: IO[bytes] | None = None
@@ -78,9 +81,14 @@ class Snapshot:
             self.gap = "checkpoint_megabytes is 0"
         elif Path.home().resolve().is_relative_to(self._root):
             self.gap = "a home folder, or one above it, is never scanned"
-        files = self._look()
+        if self.gap:
+            return
         try:
-            self._copy(files)
+            with ThreadPoolExecutor(1) as beside:
+                # Asking git takes as long as the walk, so it runs meanwhile if sure to be needed.
+                early = _has_large_index(self._root)
+                borrow = beside.submit(self._git.borrow).result if early else self._git.borrow
+                self._copy(self._look(), borrow)
         except OSError as error:
             self.gap = f"the checkpoint store failed: {error.strerror}"
 
@@ -105,6 +113,7 @@ class Snapshot:
         return Sweep(tuple(found), too_many if surplus else self.gap)
 
     def close(self) -> None:
+        self._git.close()
         if self._spool:
             self._spool.close()
 
@@ -121,18 +130,19 @@ class Snapshot:
             self.gap = f"the workspace could not be scanned: {error}"
         return []
 
-    def _copy(self, files: list[Change]) -> None:
+    def _copy(self, files: list[Change], borrow: Callable[[], dict[bytes, Indexed]]) -> None:
         if not files:
             return
         room = min(self._blobs.capacity, self._blobs.free_space())
         self._budget = min(MAX_COPIED_MEGABYTES * MEGABYTE, room)
         large = len(files) > SMALL_FILES or sum(file.size or 0 for file in files) > SMALL_BYTES
-        indexed = indexed_files(self._root) if large and not self.stop.is_set() else {}
+        indexed = borrow() if large and not self.stop.is_set() else {}
         self._spool = tempfile.TemporaryFile(dir=self._blobs.folder, prefix=".new-")  # noqa: SIM115
         for file in sorted(files, key=lambda file: (file.ignored, file.size)):
             if self.stop.is_set():
                 return
-            self._held[file.path] = self._hold(file, indexed.get(file.path), self._spool)
+            in_git = indexed.pop(os.fsencode(self._name(file)), None)
+            self._held[file.path] = self._hold(file, in_git, self._spool)
         self._spool.flush()
 
     def _hold(
@@ -162,8 +172,7 @@ class Snapshot:
     ) -> Iterator[tuple[Change, Content | Version | None]]:
         for start in range(0, len(changes), _BATCH):
             batch = [(each, self._held.get(each.path)) for each in changes[start : start + _BATCH]]
-            names = (held.name for _, held in batch if isinstance(held, _InGit))
-            objects = read_objects(self._root, names)
+            objects = self._git.read({held.name for _, held in batch if isinstance(held, _InGit)})
             for change, held in batch:
                 yield change, self._content(held, objects) if change.existed else None
 
@@ -192,8 +201,11 @@ class Snapshot:
         before, after = keep(self._blobs, self._afforded(old)), self._renew(change, new)
         if before == after and not (before and before.unkept):
             return None
-        name = change.path.removeprefix(f"{self._root}/")
-        return Transition(name, before, after, change.ignored, change.path in self._private)
+        private = change.path in self._private
+        return Transition(self._name(change), before, after, change.ignored, private)
+
+    def _name(self, change: Change) -> str:
+        return change.path.removeprefix(f"{self._root}/")
 
     def _renew(self, change: Change, content: Content | Version | None = None) -> Version | None:
         """Holds the file as it is now."""
@@ -208,6 +220,11 @@ class Snapshot:
                 return _OVER_BUDGET
             self._budget -= len(content.data)
         return content
+
+
+def _has_large_index(root: Path) -> bool:
+    index = root / ".git/index"
+    return index.is_file() and index.stat().st_size > SMALL_FILES * _INDEX_BYTES_A_FILE
 
 
 def _too_large(change: Change) -> Version | None:

@@ -18,7 +18,7 @@ class NotKeptError(UserError):
 
 @dataclass(frozen=True)
 class Undone:
-    """`merged`: others' changes were kept. In a `conflict` they were not, or not all."""
+    """`merged`: others' changes were kept. In a `conflict` they kept some from being undone."""
 
     content: Content | None
     merged: bool = False
@@ -61,12 +61,12 @@ def carry_over(base: Content | None, wanted: Content | None, present: Content | 
         own = carry_over(base, Content(b"", base.mode), present).content
         return Undone(own if own and own.data else None, conflict=True)
     if not (base and wanted and present) or LINK in (base.mode, wanted.mode, present.mode):
-        return Undone(wanted, conflict=True)
+        return Undone(present, conflict=True)
     mode = wanted.mode if present.mode == base.mode else present.mode
     if present.data == base.data:
         return Undone(Content(wanted.data, mode), merged=True)
     if any(is_binary(side.data) for side in (base, wanted, present)):
-        return Undone(wanted, conflict=True)
+        return Undone(present, conflict=True)
     content, clean = merge(base.data, wanted.data, present.data)
     return Undone(Content(content, mode), merged=True, conflict=not clean)
 

@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from bob_tui.agent import checkpoints
+from bob_tui.client.sessions import delete_session
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import FileChange
 from bob_tui.protocol.conversation import UserSaid
@@ -24,6 +25,7 @@ from bob_tui.store.folders import data_folder
 from bob_tui.workspace.git import git
 from tests.support.agent import Agent, until
 from tests.support.edits import block, tree
+from tests.support.project import put
 
 TEXT = "".join(f"line {n}\n" for n in range(1, 21))
 
@@ -254,7 +256,7 @@ async def test_a_name_that_is_not_utf8_is_listed_and_stops_nothing(agent, ws, no
 
 async def test_an_expired_checkpoint_is_said_to_be(agent, notes):
     await turn(agent, "first", swap("line 1", "one"))
-    shutil.rmtree(data_folder() / "checkpoints")
+    shutil.rmtree(agent.session.checkpoints.blobs.folder)
     assert "expired" in left(await rewind(agent, "first"))["notes.txt"]
 
 
@@ -310,6 +312,67 @@ async def test_lines_that_the_user_adds_to_the_agents_file_are_not_the_sessions(
     (ws / "new.txt").write_text("a\nmine\nb\n")
     (change,) = await agent.request(SessionChanges())
     assert (change.before, change.after) == (b"mine\n", b"a\nmine\nb\n")
+
+
+@pytest.mark.parametrize(
+    ("old", "agents", "users", "reverted"),
+    [
+        (b"a\n", b"A\n", b"mine\n", None),
+        (b"a\nb\nc\n", b"A\nB\nC\n", b"A\nmine\nC\n", b"a\nmine\nc\n"),
+        (b"a\n", b"a\nB\nC\nD\n", b"a\nB\nmine\nD\n", b"a\nmine\n"),
+        (b"a\n-\nb\n", b"A\n-\nB\n", b"mine\n-\nB\n", b"mine\n-\nb\n"),
+        (b"a\n", b"A\n", b"\0mine", None),
+        (b"a\n", b"A\n", None, None),
+        (b"a\n", None, b"mine\n", None),
+        (None, b"A\n", b"mine\n", None),
+    ],
+)
+async def test_reverting_everything_keeps_the_users_rewrite_of_the_agents_lines(
+    agent, ws, old, agents, users, reverted
+):
+    def write(content):
+        (ws / "f").unlink(missing_ok=True) if content is None else (ws / "f").write_bytes(content)
+
+    write(old)
+    async with agent.session.checkpoints.guard("root", "c", Edits((FileChange("f", old, agents),))):
+        write(agents)
+    write(users)
+
+    changes = await agent.request(SessionChanges())
+
+    assert [(each.after, each.before) for each in changes] == [(users, reverted)] * bool(reverted)
+
+
+@pytest.mark.parametrize("event", ["PostToolUse"])
+@pytest.mark.parametrize("quick_scan", [5000, 0])
+async def test_what_a_formatter_hook_changes_goes_back_with_its_turn(
+    agent, home, ws, notes, monkeypatch, event, quick_scan
+):
+    monkeypatch.setattr(checkpoints, "QUICK_SCAN_FILES", quick_scan)
+    formatter = {"command": 'for f in *.txt; do t=$(tr Z z < $f); echo "$t" > $f; done'}
+    put(home, ".bob/settings/settings.json", {"hooks": {event: [{"hooks": [formatter]}]}})
+    await turn(agent, "first", swap("line 1", "Zero"))
+    formatted = tree(ws)
+    await turn(agent, "second", swap("line 9", "Zip"), run("echo Zed > new.txt"))
+    assert b"zip" in notes.read_bytes() and tree(ws)["new.txt"] == b"zed\n"
+
+    assert not (await rewind(agent, "second")).left and tree(ws) == formatted
+    assert not (await rewind(agent, "first")).left and notes.read_text() == TEXT
+
+
+async def test_deleting_a_session_deletes_its_contents_and_no_others(agent, model, ws, notes):
+    await turn(agent, "first", swap("line 1", "one"))
+    kept = tree(data_folder()).keys()
+    other = Agent(ws, model)
+    await turn(other, "elsewhere", swap("line 2", "secret"))
+    session = other.session.id
+    await other.close()
+
+    delete_session(session)
+
+    assert tree(data_folder()).keys() == kept
+    await rewind(agent, "first")
+    assert notes.read_text() == TEXT.replace("line 2\n", "secret\n")
 
 
 async def test_a_command_whose_engine_died_is_said_to_have_no_checkpoint(agent, notes):

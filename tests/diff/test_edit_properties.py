@@ -130,4 +130,4 @@ def test_a_merge_keeps_both_sides_or_says_that_they_collide(seeds):
 
         merged = merge(changed({}), changed({theirs: yours}), changed({ours: mine}))
 
-        assert merged == (changed({ours: mine} | {theirs: yours}), ours != theirs)
+        assert merged == (changed({theirs: yours} | {ours: mine}), ours != theirs)

@@ -18,14 +18,14 @@ def age(paths, days):
 
 
 def test_a_content_is_kept_once_and_privately():
-    blobs = Blobs(1 << 20, 30)
+    blobs = Blobs("one", 1 << 20, 30)
     assert blobs.put(b"same") == blobs.put(b"same")
     assert blobs.get(blobs.put(b"same")) == b"same"
     assert [path.stat().st_mode & 0o777 for path in files(blobs)] == [0o600]
 
 
 def test_the_longest_unused_makes_way_at_the_cap():
-    blobs, rng = Blobs(100_000, 30), random.Random(0)
+    blobs, rng = Blobs("one", 100_000, 30), random.Random(0)
     used, unused, new = (rng.randbytes(40_000) for _ in range(3))
     digests = [blobs.put(used), blobs.put(unused)]
     age(files(blobs), 1)
@@ -35,8 +35,16 @@ def test_the_longest_unused_makes_way_at_the_cap():
         blobs.put(rng.randbytes(200_000))
 
 
+def test_the_cap_is_shared_by_all_sessions():
+    older, newer = (Blobs(session, 100_000, 30) for session in ("older", "newer"))
+    rng = random.Random(0)
+    first = older.put(rng.randbytes(60_000))
+    second = newer.put(rng.randbytes(60_000))
+    assert older.get(first) is None and newer.get(second)
+
+
 def test_expired_contents_and_a_crashs_leftovers_are_pruned():
-    blobs = Blobs(1 << 20, 30)
+    blobs = Blobs("one", 1 << 20, 30)
     blobs.put(b"old")
     age(files(blobs), 31)
     (blobs.folder / ".new-left").write_text("half")
@@ -49,11 +57,11 @@ def test_expired_contents_and_a_crashs_leftovers_are_pruned():
 def test_the_disk_is_never_filled(monkeypatch):
     monkeypatch.setattr(store, "FREE_SPACE_FLOOR", 1 << 60)
     with pytest.raises(NoRoomError, match="nearly full"):
-        Blobs(1 << 20, 30).put(b"x")
+        Blobs("one", 1 << 20, 30).put(b"x")
 
 
 def test_a_damaged_content_is_never_given_back_and_heals():
-    blobs = Blobs(1 << 20, 30)
+    blobs = Blobs("one", 1 << 20, 30)
     digest = blobs.put(b"content")
     (file,) = files(blobs)
     file.write_bytes(file.read_bytes()[:-2])

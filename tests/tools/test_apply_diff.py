@@ -195,6 +195,11 @@ REFUSALS = {
     "several matches": (TWO_RETURNS, block("return 0", "return 1"), "2 places, at lines 2, 6"),
     "a hint halfway": (TWO_RETURNS, block("    return 0", "    return 1", 4), "2 places"),
     "a hint far from both": (TWO_RETURNS, block("    return 0", "    return 1", 90), "2 places"),
+    "a hint on the same words, beside the exact ones": (
+        b"if a:\n    go()\ngo()\n",
+        block("go()", "stop()", 2),
+        "matches line 3, and but for whitespace line 2",
+    ),
     "twice in one line": (b"f(a, a)\n", block("a", "b", 1), "2 places"),
     "one bad block of two": (
         b"a\nb\n",
@@ -270,9 +275,14 @@ def test_a_unique_match_wins_over_a_wrong_hint(editor):
     assert editor.diff(b"a\nb\nc\n", block("c", "C", 1)) == b"a\nb\nC\n"
 
 
-def test_a_hint_right_on_the_same_words_wins_over_exact_ones_elsewhere(editor):
-    before = b"if a:\n    go()\ngo()\n"
-    assert editor.diff(before, block("go()", "stop()", 2)) == b"if a:\n    stop()\ngo()\n"
+@pytest.mark.parametrize("old", ["go()", "go()\nrest()"])
+def test_a_hint_chooses_between_an_exact_match_and_one_at_another_depth(editor, old):
+    nested, plain = b"if a:\n    go()\n    rest()\n\n", b"go()\nrest()\n"
+    new = old.replace("go", "stop")
+    assert editor.diff(nested + plain, block(old, new, 2)) == nested.replace(b"go", b"stop") + plain
+    for hint in (None, 1, 5):
+        after = editor.diff(nested + plain, block(old, new, hint))
+        assert after == nested + plain.replace(b"go", b"stop")
 
 
 def test_blocks_match_the_file_before_the_call_in_any_order(editor):

@@ -7,7 +7,7 @@ import pytest
 
 from bob_tui.store.blobs import Blobs
 from bob_tui.store.folders import data_folder
-from bob_tui.workspace import snapshot, tree_changes
+from bob_tui.workspace import git_objects, snapshot, tree_changes
 from bob_tui.workspace.git import git
 from bob_tui.workspace.snapshot import Snapshot
 from tests.support.edits import tree
@@ -19,7 +19,7 @@ def watch(ws):
     taken = []
 
     def start(root=ws):
-        blobs = Blobs(1 << 30, 30)
+        blobs = Blobs("session", 1 << 30, 30)
         taken.append(held := Snapshot(root, blobs))
         held.take()
 
@@ -127,6 +127,7 @@ class TestInALargeRepository:
         for key in ("filter.rot.clean", "filter.rot.smudge", "core.fsmonitor"):
             git(ws, "config", key, f"touch {self.marker}; tr a-z n-za-m #")
         git(ws, "add", ".")
+        git(ws, "repack", "-adq")
         self.marker.unlink()
 
     def test_contents_are_exact_and_no_filter_runs(self, ws, watch):
@@ -149,7 +150,20 @@ class TestInALargeRepository:
         next(root.rglob("한글 name")).unlink()
         assert list(changes().values()) == [(b"b\n", None)]
 
-    def test_losing_the_repository_too_is_said(self, ws, watch):
+    @pytest.mark.parametrize("loss", ["rm -rf .git", "rm .git/index; git gc -q --prune=now"])
+    def test_contents_outlive_gits_own_copy(self, ws, watch, loss):
+        put(ws, {"loose": b"staged, and in no pack\n"})
+        git(ws, "add", "loose")
+        before, changes = tree(ws), watch()
+        subprocess.run(loss, shell=True, cwd=ws, check=True)
+        for name in ("plain", "loose", "sub/한글 name"):
+            (ws / name).unlink()
+            assert changes()[name] == (before[name], None)
+
+    def test_losing_objects_too_many_to_hold_is_said(self, ws, watch, monkeypatch):
+        monkeypatch.setattr(git_objects, "MANY_LOOSE", 0)
+        put(ws, {"plain": b"in no pack\n"})
+        git(ws, "add", "plain")
         changes = watch()
         shutil.rmtree(ws / ".git")
         (ws / "plain").unlink()
