@@ -4,10 +4,12 @@ from collections.abc import Callable
 
 from bob_tui.protocol.terminal import TerminalFrame
 from bob_tui.terminal.emulator.camera import Camera
-from bob_tui.terminal.emulator.core import Emulator
+from bob_tui.terminal.emulator.core import SCROLLBACK_BYTES, Emulator
 from bob_tui.terminal.emulator.keyboard import Keyboard
 from bob_tui.terminal.emulator.viewport import Viewport
 from bob_tui.terminal.process import Size
+
+CELL_BYTES = 8
 
 
 class Display:
@@ -16,6 +18,15 @@ class Display:
         self.viewport = Viewport(self.emulator)
         self.keyboard = Keyboard(self.emulator)
         self._camera: Camera | None = None
+
+    def catch_up(self, plain: bytearray) -> None:
+        """Skips lines that the ones after them would push out of the scrollback anyway."""
+        kept = SCROLLBACK_BYTES // (CELL_BYTES * self.emulator.columns) + self.emulator.rows
+        start = len(plain)
+        while start and kept > 0:
+            end, start = start, max(0, start - 16384)
+            kept -= plain.count(b"\n", start, end)
+        self.emulator.feed(bytes(plain[start:]))
 
     def forget_frames(self) -> None:
         """The next frame will hold every row."""

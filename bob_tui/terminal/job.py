@@ -20,7 +20,8 @@ from bob_tui.terminal.transcript import Transcript
 if TYPE_CHECKING:
     from bob_tui.terminal.display import Display
 
-BACKLOG_BYTES = 2**20
+BACKLOG_BYTES = 2 * 2**20
+FLOOD_BYTES = 256
 QUIET_SECONDS = 0.3
 LONGEST_CHECK_SECONDS = 2.0
 _PROMPT = re.compile(r"(?:[:?>] ?|[\])$#] )\Z")
@@ -87,7 +88,8 @@ class Job:
             from bob_tui.terminal.display import Display
 
             self._display = Display(self.process.size, self.process.answer)
-            self._display.emulator.feed(bytes(self._backlog))
+        if self._backlog:
+            self._display.catch_up(self._backlog)
             self._backlog.clear()
         return self._display
 
@@ -155,7 +157,7 @@ class Job:
     def _take_output(self, data: bytes) -> None:
         if self.transcript:
             data = self._binary.filter(data)
-        if self._display or (b"\x1b" in data and as_plain(data) is None):
+        if self._cannot_wait(data):
             self.display.emulator.feed(data)
         else:
             self._backlog += data
@@ -166,6 +168,12 @@ class Job:
             self.transcript.renderer.feed(self.transcript.privacy.filter(data, full_screen))
         self._note_activity()
         self._on_draw(self)
+
+    def _cannot_wait(self, data: bytes) -> bool:
+        """Whether the display must see this output now, as it may be a query or the end of one."""
+        if self._display:
+            return len(data) < FLOOD_BYTES or b"\x1b" in data
+        return b"\x1b" in data and as_plain(data) is None
 
     def _process_changed(self) -> None:
         if not self.alive:

@@ -60,6 +60,13 @@ def test_the_view_and_the_selection_stay_on_their_text_while_output_goes_on():
     assert display.viewport.copy() == "997\nrow"
 
 
+def test_catching_up_with_a_flood_leaves_no_gap_in_the_scrollback():
+    display = display_of("earlier\r\n", size=(120, 10))
+    display.catch_up(bytearray(b"".join(b"%d\r\n" % n for n in range(100_000))))
+    rows = display.emulator.text().split()
+    assert len(rows) > 9000 and rows == [str(n) for n in range(100_000 - len(rows), 100_000)]
+
+
 def test_rows_are_selected_by_keyboard_and_wrapped_lines_are_copied_whole():
     display = display_of("first\r\n" + "w" * 30 + "\r\n" + "a\r\n" * 4)
     for step, extend in [(0, False), (-4, False), (-1, True)]:
