@@ -48,7 +48,7 @@ class Delegate:
     ) -> Result:
         session, task = self._session, self._task
         if child := child_of_call(session, task, self._call):  # It was started before a resume.
-            return await self._result_of(child)
+            return await self.result_of(child)
         child = self._open(
             TaskStarted(
                 new_id(), task.id, self._call, "subtask", title_of(title), mode or task.mode
@@ -63,10 +63,9 @@ class Delegate:
         end_task(self._session, self._task, "done", summary)
 
     async def start_workflow(self, workflow: str, text: str) -> Result:
-        from bob_tui.agent.workflows.running import run_workflow
+        from bob_tui.agent.workflows.starting import run_called
 
-        outcome = await run_workflow(self._session, self._task, self._call, workflow, text)
-        return Result("\n\n".join(filter(None, [outcome.report, outcome.request])), summary="done")
+        return await run_called(self._session, self._task, self._call, workflow, text)
 
     def open_subagent(self, title: str, persona: str, forked: bool = False) -> TaskState:
         task = self._task
@@ -78,14 +77,14 @@ class Delegate:
 
     async def run_child(self, child: TaskState, message: str) -> Result:
         self._session.emit(UserSaid(child.id, new_id(), message, at=time.time()))
-        self._session.turns.wake(child)
-        return await self._result_of(child)
+        self._session.turns.begin(child)
+        return await self.result_of(child)
 
     def _open(self, started: TaskStarted) -> TaskState:
         self._session.emit(started)
         return self._session.state.tasks[started.task]
 
-    async def _result_of(self, child: TaskState) -> Result:
+    async def result_of(self, child: TaskState) -> Result:
         endings = self._session.turns.endings
         try:
             if not child.ended:

@@ -22,7 +22,15 @@ from bob_tui.agent.hooks import hooks_for, run_hooks
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import FileChange
 from bob_tui.protocol.conversation import Result, ToolCall, ToolFinished, ToolStarted
-from bob_tui.protocol.proposals import Accept, Command, Edits, JobInput, OutsideCall, Reject
+from bob_tui.protocol.proposals import (
+    Accept,
+    Command,
+    Edits,
+    JobInput,
+    OutsideCall,
+    Proposal,
+    Reject,
+)
 from bob_tui.store.journal import JournalError
 from bob_tui.tools.base import Context, Interrupted, Prepared, PreparedEdit, Tool
 from bob_tui.tools.edit_results import apply_edits
@@ -94,13 +102,7 @@ class Gate:
                 said = f" They said: {decision.note}" if decision.note else ""
                 self._finish(call, Result(f"The user refused this.{said}", "rejected", "rejected"))
                 return
-            guarded = isinstance(proposal, Command | JobInput | OutsideCall)
-            checkpoint = self._session.checkpoints.guard
-            async with (
-                checkpoint(self._task.id, call.id, proposal)
-                if guarded
-                else contextlib.nullcontext()
-            ):
+            async with self._checkpoint(call, proposal):
                 self._start([call])
                 result = await prepared.run(decision)
                 self._finish(call, _with_user_words(result, decision, proposal))
@@ -155,8 +157,16 @@ class Gate:
         """What a hook changes, as a formatter does, is rewound with the call."""
         session = self._session
         if hooks := hooks_for(session, "PostToolUse", call):
-            async with session.checkpoints.guard(self._task.id, call.id, Command(hooks[0].command)):
+            async with self._checkpoint(call, Command(hooks[0].command)):
                 await run_hooks(session, "PostToolUse", call=call, result=result)
+
+    def _checkpoint(
+        self, call: ToolCall, proposal: Proposal
+    ) -> contextlib.AbstractAsyncContextManager[object]:
+        is_outside = isinstance(proposal, Command | JobInput | OutsideCall)
+        if is_outside and self._group(call) in _CHANGING:
+            return self._session.checkpoints.guard(self._task.id, call.id, proposal)
+        return contextlib.nullcontext()
 
     async def _admit(self, call: ToolCall) -> None:
         if call.problem:
@@ -223,8 +233,8 @@ def _with_user_words(result: Result, accept: Accept, proposal: object) -> Result
     proposed = proposal.command if isinstance(proposal, Command) else None
     edited = accept.command is not None and accept.command != proposed
     lines = [
-        f"The user changed it first, to: {accept.command}" if edited else "",
         result.text,
+        f"The user changed it first, to: {accept.command}" if edited else "",
         f"The user approved, and added: {accept.note}" if accept.note else "",
     ]
     return msgspec.structs.replace(result, text="\n".join(filter(None, lines)))

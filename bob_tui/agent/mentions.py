@@ -83,7 +83,7 @@ async def _expand(session: Session, name: str, takes_images: bool) -> Attachment
     if path.startswith("/") and not _exists(workspace, path):
         path = path[1:]  # Bob writes a path from the workspace's root as @/path
     if not path.strip("/") or not _exists(workspace, path):
-        return await session.mcp.read_resource(name) if ":" in name else None
+        return await session.mcp.read_resource(name, takes_images) if ":" in name else None
     location = workspace.resolve(path)
     _check_open(location)
     if os.path.isdir(location.real):

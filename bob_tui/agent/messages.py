@@ -10,6 +10,7 @@ from bob_tui.agent.access import find_mode
 from bob_tui.agent.catalog import catalog_of
 from bob_tui.agent.hooks import run_hooks
 from bob_tui.agent.mentions import expand_mentions
+from bob_tui.agent.texts import text_of
 from bob_tui.customize.commands import fill
 from bob_tui.protocol.base import UserError, new_id
 from bob_tui.protocol.conversation import (
@@ -65,8 +66,6 @@ async def deliver_queued(session: Session, task: TaskState) -> bool:
 
 async def _deliver(session: Session, task: TaskState, message: str, text: str) -> None:
     name, arguments = _invocation(text)
-    library = session.library
-    workflow = next((each for each in library.workflows.values() if each.command == name), None)
     try:
         attachments = await _attachments(session, task, text)
     except UserError:
@@ -78,13 +77,10 @@ async def _deliver(session: Session, task: TaskState, message: str, text: str) -
         return
     session.turns.requests = 0
     session.emit(UserSaid(task.id, message, text, attachments, time.time()))
-    if workflow and name not in library.commands:
-        from bob_tui.agent.workflows.running import run_workflow
+    if workflow := session.library.workflow_for(name):
+        from bob_tui.agent.workflows.starting import run_typed
 
-        outcome = await run_workflow(session, task, "", workflow.name, arguments)
-        session.emit(ModelReplied(task.id, new_id(), outcome.report))
-        if outcome.request:
-            session.emit(Told(task.id, new_id(), workflow.title, outcome.request))
+        await run_typed(session, task, workflow, arguments)
 
 
 async def _attachments(session: Session, task: TaskState, text: str) -> tuple[Attachment, ...]:
@@ -98,26 +94,28 @@ async def _attachments(session: Session, task: TaskState, text: str) -> tuple[At
         if hooked.context:
             found.append(Attachment(f"{event} hook", hooked.context))
     name, arguments = _invocation(text)
-    if expansion := await _expansion(session, task, name, arguments):
+    if expansion := _expansion(session, task, name, arguments):
         found.append(Attachment(f"/{name}", expansion))
+    elif ":" in name:
+        takes_images = (await session.model_for(task)).takes_images
+        found += await session.mcp.expand_prompt(name, arguments, takes_images)
     if "@" in text:
         takes_images = (await session.model_for(task)).takes_images
         found += await expand_mentions(session, text, takes_images)
     return tuple(found)
 
 
-async def _expansion(session: Session, task: TaskState, name: str, arguments: str) -> str:
+def _expansion(session: Session, task: TaskState, name: str, arguments: str) -> str:
     library = session.library
     if command := library.commands.get(name):
         if command.mode:
             session.emit(ModeSet(task.id, find_mode(library, command.mode).slug))
         return fill(command, arguments)
-    if not name or any(workflow.command == name for workflow in library.workflows.values()):
-        return ""
+    if library.workflow_for(name):
+        return text_of("workflow")
     if (skill := library.skills.get(name)) and skill.for_user:
         return load_skill(session, task, skill)
-    await session.mcp.settled()
-    return await session.mcp.expand_prompt(name, arguments)
+    return ""
 
 
 def _invocation(text: str) -> tuple[str, str]:

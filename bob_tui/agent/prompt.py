@@ -19,7 +19,6 @@ from bob_tui.workspace.git import GitError, git
 
 if TYPE_CHECKING:
     from bob_tui.agent.session import Session
-    from bob_tui.customize.library import Library
     from bob_tui.store.state import TaskState
     from bob_tui.tools.base import Tool
 
@@ -29,16 +28,17 @@ _TOP_LEVEL_NAMES = 30
 class Prompts:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._systems: dict[str, tuple[Library, Access, dict[str, str]]] = {}
+        self._systems: dict[str, tuple[object, dict[str, str]]] = {}
         self.window = 128_000
 
     def for_task(self, task: TaskState) -> Prompt:
-        access, library = access_of(self._session, task), self._session.library
+        access = access_of(self._session, task)
+        sources = (self._session.library, access, self._session.mcp.instructions)
         known = self._systems.get(task.id)
-        if known is None or known[0] is not library or known[1] != access:
-            known = self._systems[task.id] = (library, access, self._system(task, access))
+        if known is None or known[0] != sources:
+            known = self._systems[task.id] = (sources, self._system(task, access))
         offered = (tool for tool in self.tools(task).values() if not access.refusal_of(tool))
-        return Prompt(known[2], task.history, [spec_of(tool) for tool in offered])
+        return Prompt(known[1], task.history, [spec_of(tool) for tool in offered])
 
     def tools(self, task: TaskState) -> dict[str, Tool[Any]]:
         """Every tool that exists for the task, whether or not its mode grants it."""
@@ -57,12 +57,15 @@ class Prompts:
             if pattern
         ]
         rules = (f"## {rule.source}\n{rule.text.strip()}" for rule in library.rules(mode.slug))
+        servers = self._session.mcp.instructions if access.has("mcp") else {}
+        notes = (f"## {name}\n{text}" for name, text in servers.items())
         sections = {
             "instructions": "\n\n".join(filter(None, [text_of("system"), *role])),
             "mode": _section(f"Mode: {mode.slug}", [mode.role, mode.instructions, *limits]),
             **self._choices(access),
             "rules": _section("Rules from the user and the project", rules),
             "workspace": self._facts,
+            "mcp": _section("What MCP servers say of their own tools", notes),
         }
         return {source: text for source, text in sections.items() if text}
 

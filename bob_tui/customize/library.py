@@ -55,6 +55,11 @@ class Library:
     def skipped(self) -> tuple[Skipped, ...]:
         return tuple(self._skipped)
 
+    def workflow_for(self, command: str) -> Workflow | None:
+        """The workflow that a slash command runs. A custom command of that name comes first."""
+        by_command = {each.command: each for each in self.workflows.values()}
+        return None if command in self.commands else by_command.get(command)
+
     def rules(self, mode: str) -> list[RuleFile]:
         return self._rules.for_mode(mode)
 

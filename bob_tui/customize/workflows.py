@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bob_tui.customize.fields import EntryError, Fields, numbered, one_word
+from bob_tui.customize.scope import BUILT_IN
 
 KINDS = ("gather", "agent", "ask", "command")
 MOST_STEPS = 100
@@ -59,7 +60,7 @@ def parse_workflow(name: str, data: object, source: str) -> Workflow:
     known, steps = {"input"}, []
     for line, item in numbered(listed):
         try:
-            steps.append(_step(Fields(item, "a step"), known))
+            steps.append(_step(Fields(item, "a step"), known, source == BUILT_IN))
         except EntryError as error:
             raise EntryError(str(error), error.line or line) from None
     title = top.phrase("name", "title") or name
@@ -70,7 +71,8 @@ def parse_workflow(name: str, data: object, source: str) -> Workflow:
     )
 
 
-def _step(fields: Fields, known: set[str]) -> Step:
+def _step(fields: Fields, known: set[str], built_in: bool) -> Step:
+    """Built-in commands are checked by a test, so that start-up needs no shell parser."""
     kinds = [kind for kind in KINDS if fields.text(kind)]
     if len(kinds) != 1:
         raise EntryError(f"a step needs exactly one of {', '.join(KINDS)}")
@@ -89,8 +91,10 @@ def _step(fields: Fields, known: set[str]) -> Step:
     )
     if step.kind == "gather" and step.text not in GATHERED:
         raise EntryError(f"`gather` must be one of {', '.join(GATHERED)}", fields.line("gather"))
-    if step.kind == "command" and _has_quoted_placeholder(step.text):
-        raise EntryError("a {{value}} in a command is quoted for you; put it outside quotes")
+    if step.kind == "command" and PLACEHOLDER.search(step.text) and not built_in:
+        from bob_tui.customize.workflow_commands import check_command
+
+        check_command(PLACEHOLDER.split(step.text)[::2])
     _check_known({step.when, step.unless} - {""}, [step.text, step.argument], known)
     known.update(step.fields, [step.save], GATHERED[step.text] if step.kind == "gather" else ())
     if step.kind == "ask" and step.fields == ("findings",):
@@ -104,9 +108,3 @@ def _check_known(names: set[str], templates: list[str], known: set[str]) -> None
     if unknown := sorted(used - known):
         listed = ", ".join(sorted(known - {""}))
         raise EntryError(f"no earlier step sets `{unknown[0]}`; there are {listed}")
-
-
-def _has_quoted_placeholder(command: str) -> bool:
-    """Inside quotes or a here-document, a value's own quotes would not protect it."""
-    quoted = re.findall(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|`[^`]*`|<<.*""", command, re.DOTALL)
-    return any(PLACEHOLDER.search(part) for part in quoted)

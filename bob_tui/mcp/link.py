@@ -274,6 +274,7 @@ class Link:
             ),
             {str(resource.uri): resource.name for resource in resources},
             self._refused,
+            (client.instructions or "").strip(),
         )
 
     async def _pages(

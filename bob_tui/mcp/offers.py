@@ -42,6 +42,7 @@ class Offer:
     prompts: tuple[RemotePrompt, ...] = ()
     resources: Mapping[str, str] = field(default_factory=dict)
     refused: Mapping[str, str] = field(default_factory=dict)
+    instructions: str = ""
 
 
 def name_tools(tools: Iterable[RemoteTool], servers: Iterable[str]) -> dict[str, RemoteTool]:

@@ -19,10 +19,14 @@ from bob_tui.protocol.session import Entry
 from bob_tui.store.server_switches import read_switches, save_switch
 
 MAX_ATTACHED_CHARACTERS = 100_000
+MAX_INSTRUCTION_CHARACTERS = 4000
 
 
 class McpServers:
-    """`tools` holds what the model may be offered, by its name for each, in name order."""
+    """`tools` holds what the model may be offered, by its name for each, in name order.
+
+    `instructions` holds, by server, what each says about using its tools.
+    """
 
     def __init__(
         self,
@@ -33,6 +37,7 @@ class McpServers:
     ) -> None:
         self.on_change: Callable[[], None] = lambda: None
         self.tools: dict[str, RemoteTool] = {}
+        self.instructions: dict[str, str] = {}
         self._root, self._environment, self._emit, self._ask = root, environment, emit, ask
         self._connections: dict[str, Connection] = {}
         self._closing: set[asyncio.Task[None]] = set()
@@ -164,7 +169,7 @@ class McpServers:
     def resource_names(self) -> list[str]:
         return [name for each in self._connections.values() for name in _mentions(each)]
 
-    async def read_resource(self, name: str) -> Attachment | None:
+    async def read_resource(self, name: str, takes_images: bool) -> Attachment | None:
         """`name` is a server, a colon, and a resource's URI or name. None if no server fits."""
         found = [each for each in self._connections if name.startswith(f"{one_word(each)}:")]
         if not found:
@@ -178,10 +183,10 @@ class McpServers:
             wanted,
         )
         result = await connection.request(ROOT_TASK, lambda client, _: client.read_resource(uri))
-        content = Content(takes_images=True)
+        content = Content(takes_images)
         for resource in result.contents:
             content.add_resource(resource)
-        text = f"The MCP resource {name}:\n{_bounded(content.text)}"
+        text = f"The MCP resource {name}:\n{_bounded(content.text, MAX_ATTACHED_CHARACTERS)}"
         return Attachment(f"@{name}", text, next(iter(content.images), None))
 
     def prompts(self) -> tuple[Entry, ...]:
@@ -190,7 +195,12 @@ class McpServers:
             for name, (connection, prompt) in self._prompts().items()
         )
 
-    async def expand_prompt(self, name: str, arguments: str) -> str:
+    async def expand_prompt(
+        self, name: str, arguments: str, takes_images: bool
+    ) -> list[Attachment]:
+        for server, connection in list(self._connections.items()):
+            if name.startswith(f"{one_word(server)}:"):
+                await connection.settled()
         if name not in (prompts := self._prompts()):
             raise UserError(f"No MCP server offers /{name}.")
         connection, prompt = prompts[name]
@@ -202,13 +212,15 @@ class McpServers:
         result = await connection.request(
             ROOT_TASK, lambda client, _: client.get_prompt(prompt.name, values)
         )
-        content = Content(takes_images=False)
+        content = Content(takes_images)
         several_voices = any(message.role != "user" for message in result.messages)
         for message in result.messages:
             content.parts += [f"[{message.role}]"] if several_voices else []
             content.add_block(message.content)
-        extra = [] if prompt.arguments else [arguments.strip()]
-        return "\n\n".join(filter(None, [_bounded(content.text), *extra]))
+        extra = "" if prompt.arguments else arguments.strip()
+        text = f"{_bounded(content.text, MAX_ATTACHED_CHARACTERS)}\n\n{extra}".strip()
+        images = (Attachment(f"/{name} (image)", image=image) for image in content.images)
+        return [Attachment(f"/{name}", text), *images]
 
     def _prompts(self) -> dict[str, tuple[Connection, RemotePrompt]]:
         return {
@@ -257,6 +269,11 @@ class McpServers:
     def _publish(self) -> None:
         offered = (tool for each in self._connections.values() for tool in _offered(each))
         self.tools = name_tools(offered, self._connections)
+        self.instructions = {
+            name: _bounded(each.offer.instructions, MAX_INSTRUCTION_CHARACTERS)
+            for name, each in self._connections.items()
+            if each.offer.instructions and _offered(each)
+        }
         if (status := McpStatus(self.summaries())) != self._status:
             self._status = status
             self._emit(status)
@@ -310,11 +327,10 @@ def _prompt_values(prompt: RemotePrompt, words: list[str]) -> dict[str, str]:
     return values
 
 
-def _bounded(text: str) -> str:
-    left_out = len(text) - MAX_ATTACHED_CHARACTERS
-    if left_out <= 0:
+def _bounded(text: str, limit: int) -> str:
+    if len(text) <= limit:
         return text
-    return f"{text[:MAX_ATTACHED_CHARACTERS]}\n[{left_out:,} more characters are left out.]"
+    return f"{text[:limit]}\n[{len(text) - limit:,} more characters are left out.]"
 
 
 def _login_form(server: str, link: str, problem: str) -> Form:

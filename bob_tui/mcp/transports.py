@@ -20,8 +20,13 @@ from bob_tui.protocol.base import UserError
 
 MAX_EVENT_BYTES = 128 * 1024 * 1024
 # The SDK sees only the pipes, which a server's children may hold open after it has died. This
-# shell leads the server's process group, says how the server ended, and ends what it left.
-_WATCHER = f'"$@"; printf "\\n%s%s\\n" "{EXIT_NOTE}" $? >&2; kill -- -$$'
+# shell leads the server's process group, says how the server ended, and ends what it left. It
+# also passes the input on, and so can end a server that outlasts it, even if we were killed.
+_WATCHER = f"""
+exec 3>&2 2>/dev/null; trap : TERM
+{{ command -p cat; exec >&-; command -p sleep 0.3; kill -- -$$; }} |
+{{ trap : TERM; "$@" 2>&3 3>&-; printf '\\n%s%s\\n' '{EXIT_NOTE}' $? >&3; kill -- -$$; }}
+"""
 # What programs need in order to run at all. A server gets credentials only through its `env`.
 _INHERITED = re.compile(
     r"HOME|LOGNAME|USER|PATH|SHELL|TERM|TMPDIR|TZ|LANG|LANGUAGE|LC_\w+|XDG_\w+|(?:WAYLAND_)?DISPLAY"

@@ -1,16 +1,21 @@
 import json
 import os
 import re
+import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from bob_tui.agent.workflows.gathering import compare_link
+from bob_tui.customize.workflow_commands import check_command
+from bob_tui.customize.workflows import PLACEHOLDER
 from bob_tui.protocol.asks import Declined, Filled, Triaged
+from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import Finding
 from bob_tui.protocol.proposals import Accept, Reject
-from bob_tui.protocol.tasks import WorkflowAdvanced
+from bob_tui.protocol.tasks import CancelTask, WorkflowAdvanced
 from tests.agent.test_modes import READ
 from tests.support.programs import commit_all, git
 from tests.support.requests import opens_with, results_in, said_in, tools_of
@@ -73,6 +78,75 @@ async def test_review_pins_findings_and_has_the_chosen_ones_fixed(agent, model, 
     assert states[1:] == [["done", "active", "open"], ["done", "done", "active"], []]
 
 
+async def test_findings_reach_their_files_however_they_are_spelt(agent, model, ws, branch):
+    (ws / ".env").write_text("TOKEN=CANARY7\n")
+    template = ".github/pull_request_template.md"
+    paths = ["./a.py", "b/a.py", str(ws / "a.py"), template, ".env", "gone.py"]
+    findings = [{**FINDINGS[0], "path": path} for path in paths]
+    model.reply(json.dumps({"summary": "", "findings": findings}))
+    await agent.say("/review main")
+    ask = (await agent.asked()).ask
+    assert [each.path for each in ask.findings] == [*["a.py"] * 3, template, ".env", "gone.py"]
+    assert {each.path: each.after for each in ask.changes} == {
+        name: (ws / name).read_bytes() for name in ("a.py", template)
+    }
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+async def test_a_stopped_workflow_keeps_its_report_and_runs_no_more(agent, model, branch, resumed):
+    model.reply(DRAFT)
+    await agent.say("/create-pr")
+    await agent.answer(Filled({"title": "My own words"}))
+    await agent.asked()
+    if resumed:
+        await agent.resume()
+    else:
+        await agent.session.stop("root")
+    assert not (agent.state.asks or agent.state.root.workflow or agent.session.busy)
+    assert [task.outcome for task in agent.state.walk()] == [None, "done", "cancelled"]
+    model.reply("Hello.")
+    await agent.turn("Hello")
+    assert "My own words" in said_in(model.requests[-1])
+    assert "stopped at “Push the branch”" in said_in(model.requests[-1])
+    assert "divide" not in git(branch, "branch")
+
+
+async def test_a_stopped_call_gives_the_model_the_findings(agent, model, branch):
+    model.reply(calls=[("start_workflow", {"workflow_id": "review_workflow"})])
+    model.reply(REVIEW)
+    await agent.say()
+    await agent.asked()
+    await agent.session.stop("root")
+    assert agent.results[-1].status == "interrupted"
+    assert "Divides by zero." in agent.results[-1].text
+
+
+async def test_cancelling_a_command_in_the_tree_withdraws_its_approval(agent, model, branch):
+    model.reply(DRAFT)
+    await agent.say("/create-pr")
+    await agent.answer(Filled())
+    await agent.request(CancelTask((await agent.asked()).task))
+    await agent.finish()
+    assert "You cancelled the command" in agent.state.root.last_answer
+
+
+async def test_a_workflow_typed_during_work_hands_back_to_it(agent, model, ws):
+    workflow_file(ws, "steps:\n- {gather: saved, with: hello}\n")
+    model.reply(calls=[("execute_command", {"command": "true"})])
+    model.reply("Done.")
+    await agent.say()
+    await agent.asked()
+    await agent.turn("/greet", Reject())
+    assert model.requests[-1]["messages"][-1]["role"] == "user"
+
+
+async def test_a_branch_named_like_a_forced_push_is_only_a_name(agent, model, ws, branch, programs):
+    git(ws, "checkout", "-qb", "+main")
+    model.reply(DRAFT)
+    await agent.turn("/create-pr", Filled(), Accept())
+    assert git(branch, "rev-parse", "refs/heads/+main") == git(ws, "rev-parse", "HEAD")
+
+
 async def test_review_works_in_ask_mode_headless_and_as_a_tool(agent, model, ws, branch):
     (ws / "a.py").write_text("x = 1\ny = x / 0\nz = 3\n")
     agent.open(mode="ask", headless=True)
@@ -97,7 +171,7 @@ async def test_a_pull_request_is_edited_pushed_and_opened(agent, model, ws, bran
         *("pr", "create", "--base", "main", "--head", "divide"),
         *("--title", "Divide safely", "--body", "It's `$(touch marker)` now."),
     ]
-    assert "created pull/7" in agent.state.root.last_answer
+    assert agent.state.root.last_answer.endswith("\ncreated pull/7")
     assert not (ws / "marker").exists()
 
 
@@ -153,6 +227,68 @@ async def test_a_users_own_workflow_passes_values_from_step_to_step(agent, model
     assert "Greet the world." in said_in(model.requests[0])
     assert (ws / "out.txt").read_text() == "Hello; touch marker\n"
     assert not (ws / "marker").exists()
+
+
+async def test_a_commands_output_is_its_value(agent, ws):
+    workflow_file(
+        ws,
+        "command: review\nsteps:\n"
+        "- {command: 'true', save: nothing}\n"
+        "- {command: touch marker, when: nothing}\n"
+        "- {command: echo 1.2, save: version, report: '<{{version}}>'}\n",
+    )
+    agent.open(trust=True)
+    await agent.turn("/review", Accept(), Accept(command="echo 1.3"))
+    assert agent.state.root.last_answer == "<1.3>"
+
+
+@pytest.mark.parametrize("command", ["exit 3", "read -s -p Password"])
+async def test_a_command_that_fails_or_waits_for_keys_stops_it(agent, model, ws, command):
+    workflow_file(ws, f"steps:\n- command: {command}\n- command: touch marker\n")
+    agent.open(headless=True, auto_approve=True)
+    assert (await agent.turn("/greet")).outcome == "failed"
+    assert not (ws / "marker").exists()
+    model.reply("It failed.")
+    await agent.turn("Why?")
+    assert "did not succeed" in said_in(model.requests[0])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("echo ${{x}}", "echo \\{{x}}", "echo # {{x}}", "# don't\necho 'a {{x}}'", "{{x}} -l"),
+        *('echo "{{x}}"', "echo `echo {{x}}`", "echo $(({{x}}))", "[[ {{x}} -gt 1 ]]"),
+        *("cat <<E\n{{x}}\nE", "n={{x}}; echo $((n))", "echo ${a[{{x}}]}", "echo >&{{x}}"),
+        *("eval {{x}}", "bash -c {{x}}", "echo {{x}} | sh", "env A=1 sh -c {{x}}", "sudo {{x}}"),
+        *("sh <<< {{x}}", "bash {{x}} {{y}}", "echo 'a {{x}}"),
+    ],
+)
+def test_a_value_is_refused_where_it_could_be_code(command):
+    with pytest.raises(UserError):
+        check_command(PLACEHOLDER.split(command)[::2])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("printf %s {{x}} >out", "# it's fine\nprintf %s {{x}} | cat >out", "bash put.sh {{x}}"),
+        'if test -n {{x}}; then printf "$(echo %s)" {{x}}; fi >out',
+    ],
+)
+def test_elsewhere_it_arrives_as_it_is(command, tmp_path):
+    value = "a'b\"; $(touch marker) `touch marker`\ntouch marker # \\"
+    (tmp_path / "put.sh").write_text('printf %s "$1" >out')
+    check_command(parts := PLACEHOLDER.split(command)[::2])
+    subprocess.run(["bash", "-c", shlex.quote(value).join(parts)], cwd=tmp_path, check=True)
+    assert (tmp_path / "out").read_text() == value
+    assert not (tmp_path / "marker").exists()
+
+
+async def test_the_built_in_commands_pass_the_same_check(agent):
+    steps = agent.session.library.workflows["create_pr_workflow"].steps
+    push, create = (step.text for step in steps if step.kind == "command")
+    for command in (push, create):
+        check_command(PLACEHOLDER.split(command)[::2])
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from bob_tui.protocol.proposals import Accept, OutsideCall, Reject
 from bob_tui.protocol.session import Catalog
 from tests.support.agent import until
 from tests.support.mcp_server import PNG, entry, recorded, text, tool
+from tests.support.requests import said_in, system_of
 
 
 def offered(model):
@@ -127,6 +128,24 @@ async def test_only_real_images_go_to_a_model_that_takes_them(connect, agent):
     assert (content.images, "this model takes no images" in content.text) == ([], True)
 
 
+async def test_a_prompts_images_are_sent(connect, agent, model):
+    image = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(PNG).decode()}
+    await connect({"model": "openai/gpt-4o"}, s=entry(prompt_blocks=[image]))
+    model.reply("Hello.")
+    await agent.turn("/s:greet Ada")
+    assert f"data:image/png;base64,{image['data']}" in said_in(model.requests[0])
+
+
+async def test_instructions_reach_the_model_while_it_has_the_tools(connect, agent, model):
+    await connect(s=entry(instructions="Call echo first. " + "x" * 20_000))
+    await agent.call("list_files", path=".")
+    assert "## s\nCall echo first." in system_of(model.requests[0])
+    assert len(system_of(model.requests[0])) < 10_000
+    agent.session.mcp.switch("s", enabled=False)
+    await agent.call("list_files", path=".")
+    assert "Call echo first." not in system_of(model.requests[-1])
+
+
 async def test_a_huge_result_is_cut_and_kept_where_the_model_can_read_it(connect, agent):
     await connect(s=entry())
     result = await agent.call("mcp__s__big", bytes=50_000_000)
@@ -228,8 +247,8 @@ async def test_prompts_are_commands_and_resources_are_mentions(connect, agent, m
     assert 'Greet {"how": "as in @s:Daily-note", "who": "Ada L"}' in sent
     assert "Text of note://today" in sent
     with pytest.raises(UserError, match=r"needs who: /s:greet <who> \[how\]"):
-        await agent.session.mcp.expand_prompt("s:greet", "how=warmly")
-    assert await agent.session.mcp.read_resource("other:note") is None
+        await agent.session.mcp.expand_prompt("s:greet", "how=warmly", False)
+    assert await agent.session.mcp.read_resource("other:note", False) is None
 
 
 @pytest.mark.parametrize(("count", "window"), [(300, 1_000_000), (60, 20_000)])

@@ -161,6 +161,12 @@ async def test_a_server_that_ignores_the_end_of_its_input_is_ended(connect, agen
     assert alive(record) == []
 
 
+async def test_a_server_that_ignores_the_newer_greeting_connects_in_time(connect):
+    """Fails if the SDK stops reading the constant that `link` lowers."""
+    states = await connect(s=entry(ignores_unknown=True, settings={"timeout": 9}))
+    assert states["s"].state == "ready"
+
+
 async def test_switching_is_remembered_without_changing_the_file(connect, agent, home, record):
     await connect(on=entry(record), off=entry(settings={"disabled": True}))
     written = (home / ".bob/mcp.json").read_bytes()

@@ -76,9 +76,10 @@ async def test_the_reference_server(transport, connect, agent, tmp_path, ws):
             )
 
         assert "Ada" in (await agent.call("mcp__all__trigger-elicitation-request", fill)).text
-        assert "Seoul" in await servers.expand_prompt("all:args-prompt", "Seoul")
-        assert len((await servers.read_resource(servers.resource_names()[0])).text) > 200
-        dynamic = await servers.read_resource("all:demo://resource/dynamic/text/7")
+        assert "Seoul" in (await servers.expand_prompt("all:args-prompt", "Seoul", False))[0].text
+        assert "Everything" in servers.instructions["all"]
+        assert len((await servers.read_resource(servers.resource_names()[0], False)).text) > 200
+        dynamic = await servers.read_resource("all:demo://resource/dynamic/text/7", False)
         assert "Resource 7" in dynamic.text
     if transport != "stdio":
         lost = await agent.call("mcp__all__get-sum", a=1, b=2)

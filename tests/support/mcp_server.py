@@ -86,6 +86,8 @@ class Server:
         handler = getattr(self, "on_" + method.replace("/", "_"), None)
         if method == "server/discover" and self.quirks.get("strict"):
             sys.exit("expected initialize")
+        if handler is None and self.quirks.get("ignores_unknown"):
+            return
         if handler is None:
             self.send(id=message["id"], error={"code": -32601, "message": "Method not found"})
         elif (result := handler(params, message["id"])) is not None:
@@ -96,6 +98,7 @@ class Server:
             "protocolVersion": "2025-06-18",
             "capabilities": {"tools": {"listChanged": True}, "prompts": {}, "resources": {}},
             "serverInfo": {"name": "quirky", "version": "1"},
+            "instructions": self.quirks.get("instructions", ""),
         }
 
     def on_tools_list(self, params, _):
@@ -108,7 +111,8 @@ class Server:
 
     def on_prompts_get(self, params, _):
         said = f"Greet {json.dumps(params['arguments'], sort_keys=True)}"
-        return {"messages": [{"role": "user", "content": {"type": "text", "text": said}}]}
+        blocks = [{"type": "text", "text": said}, *self.quirks.get("prompt_blocks", ())]
+        return {"messages": [{"role": "user", "content": block} for block in blocks]}
 
     def on_resources_list(self, params, _):
         return {"resources": [{"uri": "note://today", "name": "Daily note"}]}

@@ -24,19 +24,27 @@ def answer_format(fields: Sequence[str]) -> str:
 def read_answer(text: str, fields: Sequence[str]) -> tuple[dict[str, str], list[Finding]]:
     """Takes the last object in the text that has every field, whatever prose is around it."""
     found = _last_object(text, fields)
-    values = {name: str(found[name] or "").strip() for name in fields}
+    values = {name: _as_text(found[name]) for name in fields if name != FINDINGS}
     if FINDINGS not in fields:
         return values, []
     try:
         findings = msgspec.convert(found[FINDINGS] or [], list[Finding], strict=False)
     except msgspec.ValidationError as error:
         raise UserError(f"The findings are not in the right form: {error}.") from error
-    findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
-    return values | {FINDINGS: listed(findings)}, findings
+    return values, sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
 
 
 def listed(findings: Sequence[Finding]) -> str:
     return "\n".join(f"- **{f.severity}** `{f.path}:{f.line}` {f.text}" for f in findings)
+
+
+def _as_text(value: object) -> str:
+    """False is empty, so that `when` can test it. A list gives one item a line."""
+    if isinstance(value, list):
+        return "\n".join(map(_as_text, value))
+    if value is None or value is False:
+        return ""
+    return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _last_object(text: str, fields: Sequence[str]) -> dict[str, Any]:

@@ -5,20 +5,20 @@ from __future__ import annotations
 import asyncio
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from bob_tui.agent.access import READER, access_of
 from bob_tui.agent.approval import DeniedError, decide
-from bob_tui.agent.delegation import Delegate, end_task
-from bob_tui.agent.gate import Gate
+from bob_tui.agent.delegation import Delegate
 from bob_tui.agent.workflows.answers import FINDINGS, answer_format, listed, read_answer
+from bob_tui.agent.workflows.commands import DeclinedError, run_command
+from bob_tui.agent.workflows.findings import pin_findings
 from bob_tui.agent.workflows.gathering import gather_branch, gather_changes
 from bob_tui.customize.workflows import PLACEHOLDER, Step, Workflow
 from bob_tui.protocol.asks import Declined, Field, Filled, Findings, Form, Triaged
 from bob_tui.protocol.base import UserError, new_id
 from bob_tui.protocol.changes import FileChange, Finding
-from bob_tui.protocol.conversation import NEEDS_APPROVAL, ModelReplied, Todo, ToolCall
+from bob_tui.protocol.conversation import Notice, Todo, ToolCall
 from bob_tui.protocol.proposals import Accept, Reads
 from bob_tui.protocol.tasks import WorkflowAdvanced
 from bob_tui.store.folders import write_private
@@ -31,56 +31,44 @@ _ONE_LINE_FIELDS = ("title", "name", "version", "branch")
 _DIFF_LIMIT = 300_000
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """`report` is for the user. `request` is work that the workflow leaves for the model."""
+class Run:
+    """`requests` is the work that the workflow leaves for the model."""
 
-    report: str
-    request: str = ""
-
-
-class _DeclinedError(UserError):
-    """The workflow stops because it was not approved, which is no failure."""
-
-
-async def run_workflow(
-    session: Session, task: TaskState, call: str, name: str, text: str
-) -> Outcome:
-    workflows = session.library.workflows
-    if name not in workflows:
-        raise UserError(f"There is no workflow {name!r}. There are: {', '.join(workflows)}.")
-    if refusal := access_of(session, task).refusal("workflow"):
-        raise DeniedError(refusal)
-    return await _Run(session, task, call, workflows[name], text).all_steps()
-
-
-class _Run:
     def __init__(
         self, session: Session, task: TaskState, call: str, workflow: Workflow, text: str
     ) -> None:
         self._session, self._task, self._workflow = session, task, workflow
-        self._delegate = Delegate(session, task, call)
+        self._delegate, self._called = Delegate(session, task, call), bool(call)
         self._values = {"input": text.strip()}
         self._changes: Sequence[FileChange] = ()
         self._findings: list[Finding] = []
         self._reports: list[str] = []
-        self._requests: list[str] = []
+        self.requests: list[str] = []
+        self.stopped = f"{workflow.title} was stopped."
 
-    async def all_steps(self) -> Outcome:
+    def report(self, *endings: str) -> str:
+        return "\n\n".join([*self._reports, *endings])
+
+    async def all_steps(self) -> bool:
+        """False if the user declined a step. Raises if one fails."""
+        title = self._workflow.title
+        if refusal := access_of(self._session, self._task).refusal("workflow"):
+            raise DeniedError(refusal)
         try:
             for index, step in enumerate(self._workflow.steps):
+                self.stopped = f"{title} stopped at “{step.name}”."
                 self._show_progress(index)
                 await self._step(step)
+        except DeclinedError as error:
+            self._reports.append(f"{self.stopped} {error}")
+            self.requests = []
+            return False
         except UserError as error:
-            stopped = f"{self._workflow.title} stopped at “{step.name}”. {error}"
-            report = "\n\n".join([*self._reports, stopped])
-            if isinstance(error, _DeclinedError):
-                return Outcome(report)
-            raise UserError(report) from error
+            raise UserError(f"{self.stopped} {error}") from error
         finally:
-            self._session.emit(WorkflowAdvanced(self._task.id, self._workflow.title, ()))
-        report = "\n\n".join(self._reports) or f"{self._workflow.title}: done."
-        return Outcome(report, "\n\n".join(self._requests))
+            self._session.emit(WorkflowAdvanced(self._task.id, title, ()))
+        self._reports = self._reports or [f"{title}: done."]
+        return True
 
     async def _step(self, step: Step) -> None:
         if (step.when and not self._values.get(step.when)) or self._values.get(step.unless):
@@ -93,7 +81,7 @@ class _Run:
             self._reports.append(report)
         # A request with a blank in it has nothing to ask for.
         if step.then and all(map(self._values.get, PLACEHOLDER.findall(step.then))):
-            self._requests.append(self._fill(step.then))
+            self.requests.append(self._fill(step.then))
 
     async def _gather(self, step: Step) -> str:
         session, argument = self._session, self._fill(step.argument)
@@ -104,7 +92,7 @@ class _Run:
             return str(path)
         call = ToolCall(new_id(), self._workflow.name, {"gather": step.text})
         if not isinstance(await decide(session, self._task, [call], Reads((".",))), Accept):
-            raise _DeclinedError("Reading the changes was refused.")
+            raise DeclinedError("Reading the changes was refused.")
         budget = min(_DIFF_LIMIT, (await session.model_for(self._task)).window)
         if step.text == "changes":
             found = await asyncio.to_thread(gather_changes, session.workspace, argument, budget)
@@ -115,7 +103,9 @@ class _Run:
             )
         self._values |= found.values
         self._changes = found.changes
-        self._reports += found.notes
+        if found.notes:  # Said now, since they may bear on an approval that is to come.
+            session.emit(Notice(self._task.id, " ".join(found.notes), "warning"))
+            self._reports += found.notes if self._called else []
         return found.values["diff"]
 
     async def _agent(self, step: Step) -> str:
@@ -124,26 +114,31 @@ class _Run:
             prompt += f"\n\n{answer_format(step.fields)}"
         answer = await self._answer(step.name, persona, prompt)
         try:
-            self._take(answer, step.fields)
+            await self._take(answer, step.fields)
         except UserError as error:
             again = (
                 f"{error} Put this answer into form.\n\n{answer}\n\n{answer_format(step.fields)}"
             )
-            self._take(await self._answer(step.name, READER.name, again), step.fields)
+            await self._take(await self._answer(step.name, READER.name, again), step.fields)
         return answer
 
     async def _answer(self, title: str, persona: str, prompt: str) -> str:
         child = self._delegate.open_subagent(title, persona)
         result = await self._delegate.run_child(child, prompt)
+        if child.outcome == "cancelled":
+            raise DeclinedError("You cancelled it.")
         if result.status != "ok":
             raise UserError(result.text)
         return result.text
 
-    def _take(self, answer: str, fields: Sequence[str]) -> None:
-        if fields:
-            values, findings = read_answer(answer, fields)
-            self._values |= values
-            self._findings = findings if FINDINGS in fields else self._findings
+    async def _take(self, answer: str, fields: Sequence[str]) -> None:
+        values, findings = read_answer(answer, fields) if fields else ({}, [])
+        self._values |= values
+        if FINDINGS in fields:
+            self._findings, self._changes = await asyncio.to_thread(
+                pin_findings, self._session.workspace, findings, self._changes
+            )
+            self._values[FINDINGS] = listed(self._findings)
 
     async def _ask(self, step: Step) -> str:
         if step.fields == (FINDINGS,):
@@ -157,12 +152,12 @@ class _Run:
             )
             for name in step.fields
         )
-        form = Form(step.name, self._fill(step.text), fields, "Continue")
-        answer = await self._session.ask(self._task.id, form)
+        form = Form(step.name, self._fill(step.text), fields, "continue")
+        answer = await self._session.ask(self._task.id, form, self._workflow.title)
         if isinstance(answer, Filled):
             self._values |= {name: str(value) for name, value in answer.values.items()}
         elif not (isinstance(answer, Declined) and answer.nobody):
-            raise _DeclinedError("You cancelled it.")
+            raise DeclinedError("You cancelled it.")
         elif not fields or not all(field.default for field in fields):
             raise UserError("It needs an answer, and nobody is here to give one.")
         return "yes"
@@ -172,7 +167,7 @@ class _Run:
 
     async def _triage(self) -> str:
         ask = Findings(tuple(self._changes), tuple(self._findings))
-        answer = await self._session.ask(self._task.id, ask)
+        answer = await self._session.ask(self._task.id, ask, self._workflow.title)
         if isinstance(answer, Triaged):
             chosen = [finding for index, finding in enumerate(ask.findings) if index in answer.fix]
             comments = (f"- `{c.path}:{c.first}` {c.text}" for c in answer.comments)
@@ -180,21 +175,8 @@ class _Run:
         return self._values.get("chosen", "")
 
     async def _command(self, step: Step) -> str:
-        """A task of its own keeps a call that the model never made out of its history."""
-        session = self._session
-        child = self._delegate.open_subagent(step.name, "general")
-        call = ToolCall(
-            new_id(), "execute_command", {"command": self._fill(step.text, shlex.quote)}
-        )
-        session.emit(ModelReplied(child.id, new_id(), calls=(call,)))
-        ((_, result),) = await Gate(session, child).settle_open_calls()
-        succeeded = result.status == "ok"
-        end_task(session, child, "done" if succeeded else "failed", result.text, wake_parent=False)
-        if result.status == "rejected" or result.summary == NEEDS_APPROVAL:
-            raise _DeclinedError("The command was not approved.")
-        if not succeeded:
-            raise UserError(f"\n```\n{result.text}\n```")
-        return result.text
+        command = self._fill(step.text, shlex.quote)
+        return await run_command(self._session, self._delegate, step.name, command)
 
     def _fill(self, template: str, spell: Callable[[str], str] = str) -> str:
         return PLACEHOLDER.sub(lambda match: spell(self._values.get(match[1], "")), template)

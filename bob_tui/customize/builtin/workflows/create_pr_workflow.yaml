@@ -37,7 +37,7 @@ steps:
     report: "**{{title}}**\n\n{{description}}\n\nThe text is saved in `{{saved}}`."
 
   - name: Push the branch
-    command: git push --set-upstream {{remote}} {{branch}}
+    command: git push --set-upstream {{remote}} refs/heads/{{branch}}
     report: "Pushed `{{branch}}`. Compare it at {{compare_link}}"
 
   - name: Open the pull request

@@ -18,13 +18,12 @@ steps:
       The summary is two sentences at most. Having no findings is a good answer.
 
       {{diff}}
-    report: "{{summary}}"
+    report: "{{summary}}\n\n{{findings}}"
 
   - name: Choose what to fix
     when: findings
     ask: Fix or dismiss each finding.
     fields: [findings]
-    report: "{{findings}}"
     then: |
       The user chose these points of the review to be fixed. Fix them, and only them.
 

@@ -1,0 +1,60 @@
+"""Runs a command step through the gate."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from bob_tui.agent.delegation import Delegate, end_task
+from bob_tui.agent.gate import Gate
+from bob_tui.protocol.base import UserError, new_id
+from bob_tui.protocol.conversation import (
+    NEEDS_APPROVAL,
+    ModelReplied,
+    Result,
+    ToolCall,
+    ToolFinished,
+)
+
+if TYPE_CHECKING:
+    from bob_tui.agent.session import Session
+    from bob_tui.store.state import TaskState
+
+_TIMEOUT_SECONDS = 3600
+_SUCCESS = re.compile(r"(?:No output\.|(.*))\nExit code 0\.", re.DOTALL)
+
+
+class DeclinedError(UserError):
+    """The workflow stops because it was not approved, which is no failure."""
+
+
+async def run_command(session: Session, delegate: Delegate, title: str, command: str) -> str:
+    """Gives the output. A task of its own keeps the call out of the model's history."""
+    child = delegate.open_subagent(title, "general")
+    arguments = {"command": command, "timeout_seconds": _TIMEOUT_SECONDS}
+    call = ToolCall(new_id(), "execute_command", arguments)
+    session.emit(ModelReplied(child.id, new_id(), calls=(call,)))
+    session.turns.wake(child, _settle)
+    ending = await delegate.result_of(child)
+    results = [event.result for event in child.history if isinstance(event, ToolFinished)]
+    if child.outcome == "cancelled":
+        raise DeclinedError("You cancelled the command.")
+    result = results[0] if results else ending
+    if result.status == "rejected" or result.summary == NEEDS_APPROVAL:
+        raise DeclinedError(f"The command was not approved: {command.splitlines()[0][:200]}")
+    if (output := _output_of(result)) is None:
+        raise UserError(f"The command did not succeed:\n{result.text}")
+    return output
+
+
+async def _settle(session: Session, child: TaskState) -> None:
+    ((_, result),) = await Gate(session, child).settle_open_calls()
+    outcome = "failed" if _output_of(result) is None else "done"
+    end_task(session, child, outcome, result.text, wake_parent=False)
+
+
+def _output_of(result: Result) -> str | None:
+    """None unless it has ended well. One that went to the background, or waits, has not ended."""
+    ended = result.status == "ok" and result.summary.startswith("exit code 0")
+    found = _SUCCESS.match(result.text) if ended else None
+    return (found[1] or "").strip() if found else None
