@@ -10,6 +10,7 @@ that only labels a value, `@scope` a body with locals and no name, `@import` an 
 from __future__ import annotations
 
 import time
+from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,7 +18,15 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from bob_tui.symbols.names import split_name
-from bob_tui.symbols.parsing import Source, Span, is_prose, parse, query, syntax_errors
+from bob_tui.symbols.parsing import (
+    Captures,
+    Source,
+    Span,
+    is_prose,
+    parse,
+    run_query,
+    syntax_errors,
+)
 from bob_tui.symbols.recovery import blocks, indent
 
 if TYPE_CHECKING:
@@ -30,8 +39,6 @@ MAX_DEPTH = 100
 _RECOVERY_SECONDS = 2.0
 _MAX_SIGNATURE = 200
 _BODIES = ("function_body", "class_body", "enum_class_body")
-
-Captures = dict[str, list["Node"]]
 
 
 @dataclass(eq=False, slots=True)
@@ -98,6 +105,11 @@ class Outline:
             if each.chain[:-1] == symbol.chain and each.parent is not symbol
         ]
 
+    def is_imported(self, at: int) -> bool:
+        """Whether the byte is in an import."""
+        index = bisect_right(self.imports, at, key=lambda span: span[0])
+        return index > 0 and at < self.imports[index - 1][1]
+
     def enclosing(self, at: int) -> Symbol | None:
         around = [each for each in self.symbols if each.start <= at < each.end]
         return next((each for each in reversed(around) if not _is_hoisted(each)), None)
@@ -124,7 +136,7 @@ def _read(result: Outline, tree: Tree) -> dict[int, Symbol]:
         if kind == "scope":
             found[~start] = Symbol(kind, ("",), start, end, start, 0, 0, (0, 0))
         elif kind == "import":
-            result.imports.append((start, end))
+            insort(result.imports, (start, end))
         elif kind == "label":
             result.labels.add(start)
         else:
@@ -159,11 +171,7 @@ def _take_recovered(result: Outline, found: dict[int, Symbol], block: Tree) -> N
 
 
 def _matches(source: Source, tree: Tree, depth: int = 0) -> Iterator[tuple[int, Captures]]:
-    from tree_sitter import QueryCursor
-
-    cursor = QueryCursor(query(source.language))
-    cursor.set_max_start_depth(4 * MAX_DEPTH)
-    for pattern, captures in cursor.matches(tree.root_node):
+    for pattern, captures in run_query(source, tree):
         if "embedded" not in captures:
             yield pattern, captures
         elif depth < 3 and (block := captures["embedded"][0]).child_count > 2:
@@ -253,7 +261,7 @@ def _nest(result: Outline, ordered: list[Symbol]) -> None:
             owner = next((each for each in holders if each.kind in CLASSES), None)
             if owner and _adopt(owner, symbol, kinds):
                 result.symbols.append(symbol)
-        elif not any(start <= symbol.name_at < end for start, end in result.imports):
+        elif not result.is_imported(symbol.name_at):
             parent = next((each for each in holders if each.kind != "scope"), None)
             if _adopt(parent, symbol, kinds):
                 result.symbols.append(symbol)

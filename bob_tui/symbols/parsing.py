@@ -26,8 +26,10 @@ MAX_BYTES = 4 * MEGABYTE
 DEADLINE_SECONDS = 5.0
 _MINIFIED_BYTES, _MINIFIED_LINE = 50_000, 1000
 _CHUNK = 8192
+_MAX_TREE_DEPTH = 400
 
 Span = tuple[int, int]
+Captures = dict[str, list["tree_sitter.Node"]]
 
 
 class NotParsedError(UserError):
@@ -112,9 +114,22 @@ def parse(source: Source, within: Sequence[Span] = ()) -> tree_sitter.Tree:
     ]
     tree = tree_sitter.Parser(_grammar(source.language), included_ranges=ranges or None).parse(read)
     if time.monotonic() >= deadline:
-        raise NotParsedError(f"{source.name} takes too long to parse. Use grep.")
+        raise _too_slow(source)
     deadline = float("inf")  # queries read text through the same function
     return tree
+
+
+def run_query(source: Source, tree: tree_sitter.Tree) -> list[tuple[int, Captures]]:
+    """The matches of the language's query, each with its pattern's number."""
+    import tree_sitter
+
+    deadline = time.monotonic() + DEADLINE_SECONDS
+    cursor = tree_sitter.QueryCursor(_query(source.language))
+    cursor.set_max_start_depth(_MAX_TREE_DEPTH)
+    found = cursor.matches(tree.root_node, progress_callback=lambda _: time.monotonic() > deadline)
+    if time.monotonic() > deadline:
+        raise _too_slow(source)
+    return found
 
 
 def syntax_errors(tree: tree_sitter.Tree) -> Iterator[tree_sitter.Node]:
@@ -136,8 +151,12 @@ def is_prose(node: tree_sitter.Node) -> bool:
     return any(kind in node.type for kind in ("comment", "string", "heredoc"))
 
 
+def _too_slow(source: Source) -> NotParsedError:
+    return NotParsedError(f"{source.name} takes too long to parse. Use grep.")
+
+
 @cache
-def query(language: Language) -> tree_sitter.Query:
+def _query(language: Language) -> tree_sitter.Query:
     import tree_sitter
 
     return tree_sitter.Query(_grammar(language), _query_text(language.key))

@@ -105,11 +105,10 @@ def _uses(outline: Outline, home: Outline, target: Symbol) -> Iterator[Reference
         if at in outline.labels and target.kind != "field":
             continue
         qualifier = _QUALIFIER.search(text[max(0, at - 80) : at].rpartition(b"\n")[2])
-        imported = any(first <= at < last for first, last in outline.imports)
         if qualifier:
             if is_free and language.file_scoped and qualifier[1] in (b"self", b"this", b"cls"):
                 continue
-        elif not imported and at not in outline.labels:
+        elif not outline.is_imported(at) and at not in outline.labels:
             in_class = outline is home and parent is not None and parent.start <= at < parent.end
             needs_qualifier = target.kind == "method" and not language.bare_members
             shadowed = any(first <= at < last for first, last in hidden)

@@ -37,10 +37,11 @@ def overview(outline: Outline) -> Result:
             more = f" ({counted(members, 'member')})" if members else ""
             yield _row(outline, symbol, signed=not note) + more
 
+    code = [each for each in top if each.kind not in _DATA]
     stages = (
         listing(top),
         listing(top, "Signatures are left out"),
-        listing((each for each in top if each.kind not in _DATA), "Only types and functions"),
+        listing(code, "Only types and functions") if code else listing(top, "Names only"),
     )
     text = first_that_fits(stages) if top else f"{outline.source.name} defines no symbols."
     line = outline.first_error_line

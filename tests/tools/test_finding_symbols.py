@@ -199,6 +199,13 @@ async def test_bad_input_names_its_cause(ws, tool, arguments, cause):
         await ReadTools(ws).call(tool, **arguments)
 
 
+async def test_a_file_that_is_too_slow_to_parse_is_given_up(ws, monkeypatch):
+    monkeypatch.setattr("bob_tui.symbols.parsing.DEADLINE_SECONDS", 0.1)
+    write_tree(ws, {"a.py": "x = " + "[\n" * 40_000})
+    with pytest.raises(UserError, match="too long to parse"):
+        await ReadTools(ws).call("GetSymbolsOverview", path="a.py")
+
+
 async def test_a_search_says_what_it_could_not_parse(ws):
     write_tree(ws, {"app.js": "function a(){};" * 700_000, "b.js": "function a() {}\nlet b = (\n"})
     result = await ReadTools(ws).call("FindSymbol", name_path="a")
