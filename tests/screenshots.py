@@ -30,6 +30,10 @@ def subtotal(items):
     return sum(item.price * item.count for item in items)
 
 
+def is_empty(items):
+    return not any(item.count for item in items)
+
+
 def total(items):
     return subtotal(items)
 '''
@@ -71,7 +75,7 @@ def script(model):
         "The total is computed in **one place**, so this is a small change.",
         [todos(1), ("write_file", {"path": "cart.py", "content": WITH_COUPONS})],
     )
-    model.reply(calls=[todos(2), *command("python3 -m unittest")])
+    model.reply(calls=[todos(2), *command("python3 -m unittest -q")])
     model.reply(calls=[todos(3)])
     model.reply(
         "`total` now takes an optional `Coupon`, and never goes below zero. Both tests pass.",
@@ -112,13 +116,14 @@ async def save(ui, name):
     await ui.pilot.pause(0.5)
     picture = ui.app.export_screenshot(title="bob-tui", simplify=True)
     offline = re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL)
-    (FOLDER / f"{name}.svg").write_text(re.sub(r"(?m)[ \t]+$", "", offline))
+    spaced = offline.replace("<text ", '<text xml:space="preserve" ')
+    (FOLDER / f"{name}.svg").write_text(re.sub(r"(?m)[ \t]+$", "", spaced))
 
 
 async def main():
     FOLDER.mkdir(exist_ok=True)
     with scratch() as (home, _, model):
-        async with running_app(prepare(home, model), model, size=(120, 36)) as ui:
+        async with running_app(prepare(home, model), model, size=(130, 44)) as ui:
             async for name in scenes(ui):
                 await save(ui, name)
             ui.app.set_palette(load_theme("carbon-light"))

@@ -3,10 +3,11 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from textual.await_complete import AwaitComplete
 from textual.screen import Screen
+from textual.worker import WorkType
 
 from bob_tui.client.connection import Client
 from bob_tui.protocol.base import ROOT_TASK, Event, Request, UserError
@@ -99,7 +100,7 @@ class BobApp(BaseApp[Outcome]):
             except (UserError, OSError) as error:
                 self.tell(str(error), "error")
 
-        self.run_worker(guarded)
+        self.run_worker(cast(WorkType[None], guarded))
 
     def submit(self, draft: Draft) -> None:
         """Runs a command of the table, or sends a message. One that is refused comes back."""

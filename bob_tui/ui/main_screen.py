@@ -43,6 +43,8 @@ if TYPE_CHECKING:
 REPEATED_ESCAPE_SECONDS = 0.6
 SECOND_PRESS_SECONDS = 2.0
 LINES_REST_SECONDS = 0.1
+# Under a dialog, every change has Textual draw the whole screen again.
+COVERED_FRAME_SECONDS = 0.25
 _NEEDS_PANES = ("terminal", "expand", "page_up", "page_down", "next_pane")
 
 
@@ -61,6 +63,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.prompt = PromptBox(app)
         self.command_wants_input = False
         self._hinted: object = None
+        self._held: list[Event] = []
         self._lines_stale = self._lines_resting = False
         self._escape_counts_from = 0.0
         self._quit_until = 0.0
@@ -97,6 +100,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.refresh_bindings()
 
     def sync(self, events: Sequence[Event]) -> None:
+        self._draw_held()
         self.area.sync(events)
         self._note_terminal()
         if not events or any(isinstance(event, Catalog) for event in events):
@@ -107,10 +111,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def sync_streams(self, events: Sequence[Event]) -> None:
         """For text and terminal frames, which come hundreds of times a second."""
-        self.conversation.sync(events)
-        if any(isinstance(event, TerminalFrame) for event in events):
-            self.terminal.sync(events)
-        self.activity.update_for_stream()
+        if not self._held and not self.is_active:
+            self.set_timer(COVERED_FRAME_SECONDS, self._draw_held)
+        self._held += events
+        if self.is_active:
+            self._draw_held()
 
     def message_sent(self) -> None:
         self.waiting.update()
@@ -161,11 +166,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         return action != "background" or self._can_background
 
     def hint_for(self, action: str) -> str | None:
-        app, task = self._bob, self._bob.shown_task
         if action == "stop":
             return "back" if self._escape_goes_back else "stop" if self._can_stop else ""
         if action == "review":
-            return "open" if app.state.asks else "review" if DIFF in self.area.present else ""
+            return "open" if self._bob.state.asks else "review" if DIFF in self.area.present else ""
         if self.area.entered and action in ("terminal", "next_mode"):
             return ""
         return "next pane" if action == "next_pane" and self.area.entered else None
@@ -271,6 +275,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
             asking,
             self.area.present,
         )
+
+    def _draw_held(self) -> None:
+        events, self._held = self._held, []
+        if events:
+            self.conversation.sync(events)
+            if any(isinstance(event, TerminalFrame) for event in events):
+                self.terminal.sync(events)
+            self.activity.update_for_stream()
 
     def _update_lines(self) -> None:
         """The lines around the panes follow at once, and then rest while events keep coming."""

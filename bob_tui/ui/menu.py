@@ -16,7 +16,6 @@ from bob_tui.ui.rows import WHEEL_ROWS, clipped, paint, spread, under_cursor
 from bob_tui.ui.theme import palette
 
 LONGEST_SHOWN = 400
-LONGER_THAN_USUAL = 4
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class Menu(Widget):
         self.least_rows = 0
         self._clicked, self._most_rows = clicked, most_rows
         self._top = 0
-        self._label_width = 0
+        self._label_widths = [0]
 
     @property
     def current(self) -> Choice | None:
@@ -78,10 +77,7 @@ class Menu(Widget):
         self.choices, self.least_rows = choices, least_rows
         self.cursor = max(0, min(cursor, len(choices) - 1))
         labels = (choice.label[:LONGEST_SHOWN] for choice in choices if choice.detail)
-        widths = sorted(map(cell_len, labels)) or [0]
-        # A few long labels push their own details along, not everyone's.
-        usual = widths[len(widths) * 3 // 4]
-        self._label_width = max(width for width in widths if width <= usual + LONGER_THAN_USUAL)
+        self._label_widths = sorted(map(cell_len, labels)) or [0]
         self.refresh(layout=self._height != height)
 
     def move(self, step: int) -> None:
@@ -105,7 +101,7 @@ class Menu(Widget):
         label = Text(one_line(choice.label[:LONGEST_SHOWN]), colors["user" if current else "text"])
         left = Text.assemble(("▸ " if current else "  ", colors["accent"]))
         if choice.detail:
-            column = min(self._label_width, width * 3 // 5)
+            column = self._column(width)
             label = clipped(label, width * 3 // 5)
             detail = one_line(choice.detail[:LONGEST_SHOWN])
             left.append_text(label).append(" " * (max(column - label.cell_len, 0) + 2))
@@ -115,6 +111,12 @@ class Menu(Widget):
         note = clipped(Text(one_line(choice.note), colors["muted"]), width // 3)
         row = spread(left, note, width - 1)
         return paint(self, under_cursor(row, colors) if current else row)
+
+    def _column(self, width: int) -> int:
+        """Where room is short, a few long labels push their own details along, not everyone's."""
+        widths = self._label_widths
+        wanted = widths[-1] if widths[-1] <= width * 2 // 5 else widths[len(widths) * 3 // 4]
+        return min(wanted, width * 3 // 5)
 
     def on_click(self, event: events.Click) -> None:
         place = event.get_content_offset(self)

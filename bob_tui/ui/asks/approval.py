@@ -127,7 +127,7 @@ class ApprovalDialog(AskDialog[Accept | Reject | Literal["edit", "review"]]):
             self.close(Reject(text.strip()))
             return
         if self._step == "command":
-            self._edited = text if text.strip() and text != self._original else None
+            self._set_edited(text if text.strip() and text != self._original else None)
         else:
             scope = "project" if self._for_project else "session"
             self._rules = tuple(
@@ -143,7 +143,8 @@ class ApprovalDialog(AskDialog[Accept | Reject | Literal["edit", "review"]]):
         if self._step != "deciding":
             self._go("deciding")
         elif self._rules or self._edited is not None:
-            self._rules, self._edited = (), None
+            self._rules = ()
+            self._set_edited(None)
             self._go("deciding")
         else:
             self.close(None)
@@ -158,6 +159,10 @@ class ApprovalDialog(AskDialog[Accept | Reject | Literal["edit", "review"]]):
 
     def action_up(self) -> None:
         self._move(-1)
+
+    def _set_edited(self, text: str | None) -> None:
+        self._edited = text
+        self._details.redraw()
 
     def _move(self, step: int) -> None:
         boxes = self._rule_boxes
@@ -175,7 +180,6 @@ class ApprovalDialog(AskDialog[Accept | Reject | Literal["edit", "review"]]):
         if not stays:
             first = self._rule_boxes[0] if step == "rules" else self._box
             self.set_focus(None if step == "deciding" else first)
-        self._details.redraw()
         self._remarks.redraw()
         self.refresh_bindings()
 

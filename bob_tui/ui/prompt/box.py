@@ -59,7 +59,8 @@ class PromptBox(TextBox):
             self.completions.close()
 
     def restore_draft(self) -> None:
-        view, folds = self._bob.state.view, ()
+        view = self._bob.state.view
+        folds: tuple[tuple[int, int], ...] = ()
         with contextlib.suppress(msgspec.DecodeError):
             folds = msgspec.json.decode(view.get(FOLDS, "[]"), type=tuple[tuple[int, int], ...])
         self.give_back(Draft(view.get(DRAFT, ""), folds))

@@ -4,7 +4,9 @@ import contextlib
 import functools
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, cast
+
+from textual.worker import WorkType
 
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.completion import CompleteMention
@@ -66,7 +68,8 @@ class Completions(Menu):
             names = matching([Choice(name, name) for name in entries], word.text[1:])
             self._list(word, [entries[choice.value] for choice in names])
         else:
-            self.run_worker(functools.partial(self._fetch_mentions, word), exclusive=True)
+            fetch = cast(WorkType[None], functools.partial(self._fetch_mentions, word))
+            self.run_worker(fetch, exclusive=True)
 
     def close(self) -> None:
         """Stays closed until the word changes."""

@@ -1,4 +1,5 @@
 import pytest
+from rich.color import Color
 
 from bob_tui.settings.file import SettingsError, config_folder, user_settings_path
 from bob_tui.ui.theme_files import load_theme
@@ -45,8 +46,6 @@ def write_theme(name, text):
     ("name", "least"), [("carbon-dark", 4.5), ("carbon-light", 4.5), ("high-contrast", 7)]
 )
 def test_text_meets_wcag_contrast(name, least):
-    from rich.color import Color
-
     theme = load_theme(name)
     plain = [Color.parse(theme.colors[ground]) for ground in ("background", "surface")]
     syntax = [role for role in theme.styles if role.startswith("syntax.")]
