@@ -87,6 +87,11 @@ class FileDiff:
         return "modified" if change.old_path in (None, change.path) else "renamed"
 
     @property
+    def is_link(self) -> bool:
+        """Before or after."""
+        return LINK in (self.change.old_mode, self.change.new_mode)
+
+    @property
     def changes_mode(self) -> bool:
         change = self.change
         exists = change.before is not None and change.after is not None

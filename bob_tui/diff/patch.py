@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from bob_tui.diff.binary import blob_id, encode_binary
 from bob_tui.diff.file_patch import FilePatch, PatchError, PatchHunk
-from bob_tui.diff.model import CONTEXT, LINK, REGULAR, FileDiff, Hunk, diff_file
+from bob_tui.diff.model import CONTEXT, REGULAR, FileDiff, Hunk, diff_file
 from bob_tui.diff.patch_reading import parse_patch
 from bob_tui.protocol.changes import FileChange
 
@@ -31,7 +31,7 @@ def format_diffs(diffs: Iterable[FileDiff], context: int = CONTEXT, binary: bool
 def _parts(diff: FileDiff) -> list[FileDiff]:
     """git has no way to turn a file into a link, or back, but to delete it and create it."""
     change = diff.change
-    if not diff.changes_mode or LINK not in (change.old_mode, change.new_mode):
+    if not (diff.changes_mode and diff.is_link):
         return [diff]
     deletion = FileChange(
         change.old_path or change.path, change.before, None, None, change.old_mode

@@ -107,7 +107,8 @@ def _git_path(names: bytes) -> str:
 
 
 def _plain_patches(piece: bytes) -> list[FilePatch]:
-    from unidiff import PatchSet, UnidiffParseError
+    from unidiff.errors import UnidiffParseError
+    from unidiff.patch import PatchSet
 
     try:
         files = PatchSet(piece.decode("latin-1"), metadata_only=True)
@@ -189,7 +190,7 @@ def _starts_file(lines: list[bytes], at: int) -> bool:
 
 def _goes_on(lines: list[bytes], at: int) -> bool:
     """Whether a hunk is followed by what can only be more of it, which unidiff would drop."""
-    if at == len(lines) or _NUMBERS.match(lines[at]) or lines[at] in (b"-- \n", b"--\n"):
+    if at == len(lines) or _NUMBERS.match(lines[at]) or lines[at].strip() in (b"", b"--"):
         return False
     return lines[at].startswith((b"+", b"-", b" ", b"@@")) and not _starts_file(lines, at)
 

@@ -13,7 +13,7 @@ from itertools import accumulate, compress
 from msgspec.structs import replace
 
 from bob_tui.diff.align import Run, changed_runs
-from bob_tui.diff.model import LINK, FileDiff
+from bob_tui.diff.model import FileDiff
 from bob_tui.protocol.changes import FileChange
 
 FILE_UNIT = 0
@@ -21,7 +21,7 @@ FILE_UNIT = 0
 
 def is_indivisible(diff: FileDiff) -> bool:
     """Whether the file's unit decides everything. Half of a link's target is of no use."""
-    return not diff.runs or LINK in (diff.change.old_mode, diff.change.new_mode)
+    return not diff.runs or diff.is_link
 
 
 def has_file_unit(diff: FileDiff) -> bool:

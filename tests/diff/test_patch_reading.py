@@ -23,7 +23,7 @@ MAIL = b"From 1 Mon Sep 17\nSubject: x\n\n- a point\n---\n f | 2 +-\n\n" + GIT +
         BOM_UTF8 + GIT,
         GIT.replace(b"\n", b"\r\n"),
         GIT.removesuffix(b"\n"),
-        GIT + b"\n\n",
+        GIT + b"  \n\n",
         GIT.replace(b"a/f", b"f").replace(b"b/f", b"f"),
         GIT.replace(b"a/f", b"i/f").replace(b"b/f", b"w/f"),
         b"diff -ru old/f new/f\n--- old/f\t2020-01-01\n+++ new/f\t2020-01-02\n" + HUNK,

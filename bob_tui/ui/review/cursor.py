@@ -35,6 +35,7 @@ class CursorView(DiffView, can_focus=True):
         self.range_start: int | None = None
         self.query_text = ""
         self.lazy = review.files[0].outline.grain != "findings"
+        self._has_size = False
         self._warming: asyncio.Handle | None = None
 
     def hint_for(self, action: str) -> str:
@@ -114,10 +115,12 @@ class CursorView(DiffView, can_focus=True):
         self._moved()
 
     def on_resize(self) -> None:
-        first = self.cursor < self.room
         self.rows()
-        self.top = 0 if first else self.top
-        self.place(self.cursor)
+        if self._has_size:
+            self.place(self.cursor)
+        else:
+            self._has_size, self.top = True, 0
+            self.go_to(self.cursor)
 
     def render_lines(self, crop: Region) -> list[Strip]:
         strips = super().render_lines(crop)
@@ -130,10 +133,10 @@ class CursorView(DiffView, can_focus=True):
         """Between keys, paints what the next one is likely to show: a few rows, then it yields."""
         bottom, following = self.top + self.room, self.file_rows(self.row.file).stop
         ahead = [*range(bottom, bottom + self.room), *range(following, following + self.room)]
-        if self.is_attached and done < len(ahead):
+        if self._painter and self.is_attached and done < len(ahead):
             for at in ahead[done : done + WARMED_AT_ONCE]:
                 if at < len(self.lines) and self.lines[at].file in self._unfolded:
-                    self.strip_at(at, self.painter)
+                    self.strip_at(at, self._painter)
             self._warming = asyncio.get_running_loop().call_soon(self._warm, done + WARMED_AT_ONCE)
 
     def anchor_row(self) -> int:
@@ -173,7 +176,8 @@ class CursorView(DiffView, can_focus=True):
         if self.range_start is not None:
             return Focus(at == self.cursor, at - row.part in self.range_rows)
         decides = row.units or (row.kind in (Kind.HUNK, Kind.CONTEXT) and self._by_line(row))
-        return Focus(at == self.cursor, False, bool(decides) and row.stop == current.stop)
+        chosen = row.stop == current.stop or current.kind is Kind.FILE
+        return Focus(at == self.cursor, False, bool(decides) and chosen)
 
     def _by_line(self, row: Row) -> bool:
         return self.review.files[row.file].outline.by_line
@@ -202,8 +206,9 @@ class CursorView(DiffView, can_focus=True):
                 break
             last += 1
         if row.kind is Kind.FINDING:
+            height = sum(each.kind is Kind.FINDING for each in self.lines[at : last + 1])
             self.place(at)
-            self.scroll_to_row(at - self.room // 2)
+            self.scroll_to_row(self.cursor - max(1, min(self.room // 2, self.room - height)))
             return
         if not self.top <= at <= last < self.top + self.room:
             self.top = at

@@ -48,14 +48,10 @@ class Keeper:
                 review.files = [_restored(file, document) for file in review.files]
 
     def keep(self, review: Review) -> None:
-        touched = (
-            file
-            for file in review.files
-            if file.marks.strip(b"\0") or file.comments or file.outline.splits or file.edited
-        )
         self._encoded = {
             file: self._encoded.get(file) or (_key(file), msgspec.Raw(_encoded(file)))
-            for file in touched
+            for file in review.files
+            if file.touched
         }
         files = dict(self._encoded.values())
         self._store(msgspec.json.encode(_Document(VERSION, files)).decode() if files else "")

@@ -126,6 +126,10 @@ class FileReview:
         return self.diff is not self.offered
 
     @cached_property
+    def touched(self) -> bool:
+        return bool(self.marks.strip(b"\0") or self.comments or self.outline.splits or self.edited)
+
+    @cached_property
     def stop_marks(self) -> bytes:
         if not self.marks.strip(b"\0"):
             return bytes(len(self.outline.stops))
@@ -236,10 +240,14 @@ class Review:
     def comments(self) -> tuple[Comment, ...]:
         return tuple(comment for file in self.files for comment in file.comments)
 
-    @property
+    def complete(self, files: list[FileReview]) -> None:
+        self.files, self.partial = files, False
+        vars(self).pop("summary", None)
+
+    @cached_property
     def summary(self) -> str:
-        """As in `cart.py +12 −3`."""
-        diffs = [file.diff for file in self.files]
+        """What was offered, as in `cart.py +12 −3`."""
+        diffs = [file.offered for file in self.files]
         paths = {diff.path for diff in diffs}
         added, removed = sum(diff.added for diff in diffs), sum(diff.removed for diff in diffs)
         name = one_line(diffs[0].path) if len(paths) == 1 else counted(len(paths), "file")

@@ -184,15 +184,11 @@ class _Layout:
         old_open = removed and not self._diff.old[old_end - 1].endswith(b"\n")
         new_open = added and not self._diff.new[new_end - 1].endswith(b"\n")
         rows += map(Row, *same, range(old_start + paired, old_end), none, old_units, none)
-        if old_open and not new_open and not self._is_link:
+        if old_open and not new_open and not self._diff.is_link:
             rows.append(Row(Kind.REMARK, self._index, stop, text="had no newline at the end"))
         rows += map(Row, *same, none, range(new_start + paired, new_end), none, new_units)
-        if new_open and not old_open and not self._is_link:
+        if new_open and not old_open and not self._diff.is_link:
             rows.append(Row(Kind.REMARK, self._index, stop, text="no newline at the end"))
-
-    @property
-    def _is_link(self) -> bool:
-        return LINK in (self._diff.change.old_mode, self._diff.change.new_mode)
 
     def _with_notes(self, top: int) -> list[Row]:
         """A note stands under its line, or under the file's name if there is no such line."""

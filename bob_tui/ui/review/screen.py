@@ -82,7 +82,7 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
 
     def show_files(self, files: list[FileReview]) -> None:
         """Completes a partial review."""
-        self.review.files, self.review.partial = files, False
+        self.review.complete(files)
         self.purpose.keeper.restore(self.review)
         self.view.show_review(self.review)
         self.view.start()
@@ -264,8 +264,8 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
 
     def action_edit(self) -> None:
         file, row = self.view.file, self.view.row
-        if file.diff.binary or file.diff.excerpt:
-            lack = "is binary" if file.diff.binary else "is known only from the patch"
+        if file.diff.binary or file.diff.is_link or file.diff.excerpt:
+            lack = "is known only from the patch" if file.diff.excerpt else "is not a text file"
             self._say(f"{file.diff.path} {lack}, so it cannot be edited.")
             return
         result = file.not_rejected()

@@ -29,7 +29,7 @@ _SPELLED = re.compile("[\u2400-\u241f]|<U\\+[0-9A-F]{4,5}>|<[89A-F][0-9A-F]>")
 _HEADING = re.compile(
     rb"\s*(?:(?:async|export|pub|public|private|protected|static|default)\b.*[({]"
     rb"|(?:def|class|fn|func|function|impl|struct|interface|enum|module|type)\s)"
-    rb"|[A-Za-z_].*[({:]\s*$|#+ \w|\[.*\]\s*$"
+    rb"|[A-Za-z_].*[({:]\s*$|##+ \w"
 )
 
 
@@ -131,10 +131,10 @@ class FileText:
         changed = old[run.old_start : run.old_end] or self._diff.new[run.new_start : run.new_end]
         depth = _indent(next((line for line in changed if line.strip()), b" "))
         for index in range(run.old_start - 1, max(-1, run.old_start - 400), -1):
-            if old[index].strip() and (_indent(old[index]) < depth or not depth):
+            if old[index].strip() and (_indent(old[index]) < depth or old[index][:2] == b"##"):
                 if _HEADING.match(old[index][:200]):
                     return self.line(OLD, index).strip().replace("\t", " ")[:200]
-                depth = _indent(old[index]) + 1
+                depth = min(depth, _indent(old[index]) + 1)
         return ""
 
     def _side(self, side: int) -> list[bytes]:

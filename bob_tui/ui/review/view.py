@@ -25,7 +25,7 @@ from bob_tui.ui.theme import Palette, palette
 
 CONTEXT_STEPS = (0, 1, 3, 6, 12, 25, 50, 100, 10**9)
 PAN_CELLS = 16
-_KEPT_STRIPS = 2000
+_KEPT_STRIPS = 500
 
 
 class DiffView(Scrolling):
@@ -53,13 +53,14 @@ class DiffView(Scrolling):
         self.show_review(Review.of(map(diff_file, changes)))
 
     def show_patch(self, text: str) -> None:
+        """`text` is a result's patch, which is cut short if it is very long."""
         from bob_tui.diff.patch import parse_patch
 
         try:
             patches = parse_patch(text.encode(errors="replace"))
             self.show_review(Review.of([patch.excerpt() for patch in patches]))
-        except UserError as error:
-            self.show_review(Review(), str(error))
+        except UserError:
+            self.show_review(Review(), "Too long for this pane; the review shows it")
 
     def show_review(self, review: Review, empty: str = "") -> None:
         self.review, self.empty = review, empty or type(self).empty

@@ -143,6 +143,16 @@ async def test_marks_come_back_but_not_for_lines_that_have_changed_since(tmp_pat
         assert ui.review.comments == (Comment("a.txt", 36, 36, "note", "thirty-five"),)
 
 
+async def test_a_long_review_reads_the_same_from_either_end():
+    files = [FileChange(f"f{n}", numbered(), numbered(l9=f"in {n}")) for n in range(40)]
+    async with reviewing(*files, size=(80, 12)) as ui:
+        await ui.type("G" + "h" * 12 + "y[[[[")
+        await ui.shows("f25  26/40")
+        await ui.type("\x1b[5~" * 2 + "}t" + "[ly")
+        await ui.shows("2/40 decided")
+        assert list(ui.accepted) == ["f23", "f28"]
+
+
 @pytest.mark.parametrize("size", [(130, 30), (44, 12)])
 async def test_no_order_of_keys_breaks_the_screen_and_undo_takes_all_back(size):
     odd = FileChange("é\n[x]", "가\t나".encode() * 90, b"\x1b\xff\r\n" + b"w" * 2000, "was")
