@@ -13,6 +13,9 @@ from bob_tui.protocol.base import UserError
 from bob_tui.protocol.text import well_formed
 
 BOM = "\ufeff"
+_LONE_CR = re.compile("\r(?!\n)")
+# In Shift JIS, GBK, Big5 and CP949, the second byte of a character may look like ASCII.
+_MAYBE_ONE_CHARACTER = re.compile("[\udc81-\udcfe][@-~]")
 
 
 class Splice(NamedTuple):
@@ -36,7 +39,9 @@ class Document:
         self._source = source.removeprefix(BOM)
         self.is_utf8 = _is_utf8(self._source)
         shown = self._source if self.is_utf8 else well_formed(self._source)
-        self.text = shown.replace("\r\n", "\n") if "\r" in shown else shown
+        # Taking out one character is twice as quick as replacing two.
+        lone = _LONE_CR.search(shown) if "\r" in shown else None
+        self.text = shown.replace("\r\n", "\n") if lone else shown.replace("\r", "")
         self._crlf_count = len(shown) - len(self.text)
 
     @cached_property
@@ -46,6 +51,10 @@ class Document:
         if not lines[-1]:
             lines.pop()
         return lines
+
+    @property
+    def has_crlf(self) -> bool:
+        return self._crlf_count > 0
 
     @property
     def unterminated(self) -> bool:
@@ -77,6 +86,12 @@ class Document:
     def _in_source(self, splice: Splice) -> Splice:
         self._check_encoding(splice.text)
         start, end = (at + bisect_left(self._crlf_offsets, at) for at in (splice.start, splice.end))
+        if start and _MAYBE_ONE_CHARACTER.match(self._source, start - 1):
+            raise UserError(
+                f"The file is not UTF-8, and in line {self.line_at(splice.start) + 1} the edit "
+                "starts at a byte that may be half of a character. Leave that place out, or "
+                "convert the file first with iconv."
+            )
         return Splice(start, end, self._with_endings(splice.text, start))
 
     @cached_property

@@ -1,5 +1,6 @@
 """Explains a search that matched nothing, by the lines that come nearest."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -25,6 +26,8 @@ def describe_miss(lines: Sequence[str], wanted: Sequence[str], hint: int | None 
     words, focus = "", 0
     if missing:
         words, focus = f"\nYour line that is not there: {_shown(wanted[missing[0]])}", missing[2]
+        if _composed(wanted[missing[0]]) in map(_composed, near[focus : missing[3]]):
+            words += "\nIt differs only in Unicode normalisation. Quote a part that is ASCII."
     elif extra:
         words, focus = f"\nYou left out line {first + extra[2] + 1}.", extra[2]
     skipped = max(0, min(focus - _SHOWN_LINES // 2, len(near) - _SHOWN_LINES))
@@ -38,6 +41,10 @@ def show_lines(lines: Sequence[str], start: int) -> str:
     )
     legend = [text for text in ("→ is a tab", "· is a trailing space") if text[0] in rows]
     return f"{rows}\n({', '.join(legend)})" if legend else rows
+
+
+def _composed(line: str) -> str:
+    return unicodedata.normalize("NFC", line.strip())
 
 
 def _shown(line: str) -> str:

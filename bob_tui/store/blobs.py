@@ -22,7 +22,7 @@ class NoRoomError(Exception):
 
 
 class Blobs:
-    """Past `capacity` bytes in all sessions together, what has been unused longest makes way. Blocks."""
+    """Past `capacity` bytes over all sessions, what has been unused longest makes way. Blocks."""
 
     def __init__(self, session: str, capacity: int, days: float) -> None:
         self.folder = session_folder(session) / FOLDER

@@ -8,14 +8,15 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from bob_tui.diff.blocks import parse_diff
-from bob_tui.diff.document import BOM, Document, Splice, plain
+from bob_tui.diff.document import BOM, Splice, plain
 from bob_tui.diff.matching import apply_blocks
 from bob_tui.diff.nearest import describe_miss
 from bob_tui.diff.replacing import literal_splices, regex_splices
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.text import counted, well_formed
 from bob_tui.tools.base import Arguments, ArgumentsT, Context, PreparedEdit, Tool
-from bob_tui.tools.edit_target import Target
+from bob_tui.tools.edit_target import ENDINGS_STAY, Target
+from bob_tui.workspace.files import count_lines, encode
 
 _LISTED_LINES = 12
 
@@ -56,8 +57,10 @@ def write_file(arguments: WriteFile, context: Context) -> PreparedEdit:
     else:
         source = well_formed(arguments.content)
         source = source if source.startswith(BOM) else document.bom + source
-    lines = counted(len(Document(source).lines), "line")
+    lines = counted(count_lines(encode(source)), "line")
     done = f"{'Rewrote' if target.exists else 'Created'} {target.name} ({lines})."
+    if "\r\n" in arguments.content and document.text and not document.has_crlf:
+        done += f" {ENDINGS_STAY}"
     return target.changed_to(source, done, target.rewrite_caution(), whole=True)
 
 
@@ -117,7 +120,9 @@ def search_and_replace(arguments: SearchAndReplace, context: Context) -> Prepare
     if not found:
         where = f"lines {first}-{last} of {target.name}" if ranged else target.name
         hint = ""
-        if target.may_quote and not arguments.use_regex and len(search) > 10:
+        if "\r" in search or (arguments.use_regex and "\\r" in search):
+            hint = f" {ENDINGS_STAY}"
+        elif target.may_quote and not arguments.use_regex:
             hint = " " + describe_miss(document.lines, search.strip("\n").split("\n"), first)
         raise UserError(f"No match in {where}; nothing was changed.{hint}{target.staleness()}")
     splices = [Splice(each.start + start, each.end + start, each.text) for each in found]

@@ -23,6 +23,7 @@ from bob_tui.workspace.files import (
 )
 
 Knowledge = Literal["unread", "stale", "partial", "whole"]
+ENDINGS_STAY = "Edits see every line ending as \\n and keep the file's; convert with a command."
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,8 @@ class Target:
     ) -> PreparedEdit:
         after = None if source is None else encode(source)
         if after == self._data:
-            raise UserError(f"No change: {self.name} would be exactly as it is now.")
+            endings = f" {ENDINGS_STAY}" * (b"\r\n" in (after or b""))
+            raise UserError(f"No change: {self.name} would be exactly as it is now.{endings}")
         if len(after or b"") > MAX_FILE_BYTES:
             raise UserError(f"{self.name} would be over {MAX_FILE_BYTES // MEGABYTE} MB.")
         if after and self._data and (comment := stand_in(self._data, after)):

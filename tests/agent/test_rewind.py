@@ -343,7 +343,7 @@ async def test_reverting_everything_keeps_the_users_rewrite_of_the_agents_lines(
     assert [(each.after, each.before) for each in changes] == [(users, reverted)] * bool(reverted)
 
 
-@pytest.mark.parametrize("event", ["PostToolUse"])
+@pytest.mark.parametrize("event", ["PostToolUse", "Stop"])
 @pytest.mark.parametrize("quick_scan", [5000, 0])
 async def test_what_a_formatter_hook_changes_goes_back_with_its_turn(
     agent, home, ws, notes, monkeypatch, event, quick_scan

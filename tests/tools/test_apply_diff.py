@@ -246,6 +246,12 @@ REFUSALS = {
     "no block": (b"a\n", "just change a to b", "holds no block"),
     "an empty search": (b"a\n", "<<<<<<< SEARCH\n=======\nb\n>>>>>>> REPLACE", "insert_content"),
     "UTF-8 into Latin-1": (b"# caf\xe9\nn = 1\n", block("n = 1", "n = 'é'"), "mix two encodings"),
+    "half of a character": (
+        "a = '表'\n".encode("shift_jis"),
+        block("a = '\ufffd\\'", "a = '\ufffd/'"),
+        "half of a character",
+    ),
+    "decomposed letters": ("cafe\u0301 = 1\n".encode(), block("caf\xe9 = 1", "x"), "normalisation"),
     "UTF-16": ("n = 1\n".encode("utf-16"), block("n = 1", "n = 2"), "UTF-16"),
     "binary": (b"n = 1\n\0", block("n = 1", "n = 2"), "binary"),
     "two files in a unified diff": (

@@ -153,3 +153,22 @@ def test_only_ordinary_files_are_edited(editor, ws, path, words):
         huge.truncate(2 << 30)
     with pytest.raises(UserError, match=words):
         editor.prepare("write_file", path=path, content="x")
+
+
+def test_a_replacement_never_takes_the_second_byte_of_a_character(editor):
+    before = "c = '똠'\n".encode("cp949")
+    assert before.count(b"c") == 2
+    with pytest.raises(UserError, match="half of a character"):
+        editor.run(before, "search_and_replace", search="c", replace="x")
+
+
+def test_an_attempt_to_convert_line_endings_is_told_how(editor):
+    for tool, arguments in (
+        ("write_file", {"content": "a\n"}),
+        ("search_and_replace", {"search": "\r\n", "replace": "\n"}),
+        ("search_and_replace", {"search": r"\r$", "replace": "", "use_regex": True}),
+    ):
+        with pytest.raises(UserError, match="convert with a command"):
+            editor.run(b"a\r\n", tool, **arguments)
+    assert editor.run(b"a\n", "write_file", content="a\r\nb\r\n") == b"a\nb\n"
+    assert "convert with a command" in editor.last.done
