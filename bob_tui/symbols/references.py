@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bob_tui.symbols.finding import Reading
 from bob_tui.symbols.outline import CALLABLES, CLASSES, Outline, Symbol
-from bob_tui.symbols.parsing import is_prose
+from bob_tui.symbols.parsing import Span, is_prose
 
 ENOUGH = 600
 _NAME_NODES = re.compile(
@@ -15,6 +15,7 @@ _NAME_NODES = re.compile(
 )
 _QUALIFIER = re.compile(rb"(?:(\w*)\s*(?<!\.\.)(?:\.|->|::))\s*\Z")
 _NOT_CODE = re.compile(rb""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//.*""")
+_MEMBERS = ("method", "field", "property")
 _PACKAGE_FILES = ("__init__", "index", "mod", "lib")
 
 
@@ -72,55 +73,63 @@ def references_by_name(
 
 
 def _uses(outline: Outline, home: Outline, target: Symbol) -> Iterator[Reference]:
-    text, name, language = outline.source.text, target.name, outline.source.language
-    namesakes = [each for each in outline.symbols if each.name == name and each.kind != "impl"]
-    shadows = outline.locals.get(name, {})
-    declared = {each.name_at for each in namesakes} | shadows.keys()
-    # A local name that the definition itself stands for does not hide it.
-    hidden = [
-        (first, last)
-        for first, last in shadows.values()
-        if not (outline is home and first < target.start < last)
-    ]
-    parent = target.parent
-    is_member = target.kind in ("method", "field", "property")
-    if parent and parent.kind in CALLABLES and not is_member:  # nothing outside can name it
-        if outline is not home:
-            return
-        start, end = parent.start, parent.end
-    else:
-        start, end = 0, len(text)
-    is_free = not is_member and not (parent and parent.kind in CLASSES)
-    has_own = (
-        outline is not home
-        and language.file_scoped
-        and any(each.parent is None for each in namesakes)
-    )
-    pattern = re.compile(rb"(?<![\w\x80-\xff])%s(?![\w\x80-\xff])" % re.escape(name.encode()))
-    rows: set[int] = set()
-    for match in pattern.finditer(text, start, end):
-        at = match.start()
-        if at in declared or not _is_code(outline, at, match.end()):
-            continue
-        if at in outline.labels and target.kind != "field":
-            continue
-        qualifier = _QUALIFIER.search(text[max(0, at - 80) : at].rpartition(b"\n")[2])
-        if qualifier:
-            if is_free and language.file_scoped and qualifier[1] in (b"self", b"this", b"cls"):
-                continue
-        elif not outline.is_imported(at) and at not in outline.labels:
-            in_class = outline is home and parent is not None and parent.start <= at < parent.end
-            needs_qualifier = target.kind == "method" and not language.bare_members
-            shadowed = any(first <= at < last for first, last in hidden)
-            if language.key == "php":  # where `$pay` has nothing to do with `pay`
-                is_variable = home.source.text[target.name_at - 1] == ord("$") and not is_member
-                shadowed = (text[at - 1] == ord("$")) != is_variable
-            if shadowed or has_own or (needs_qualifier and not in_class):
-                continue
-        row, column = outline.source.position(at)
-        if row not in rows:
+    text, parent = outline.source.text, target.parent
+    start, end = 0, len(text)
+    if parent and parent.kind in CALLABLES and target.kind not in _MEMBERS:
+        start, end = (parent.start, parent.end) if outline is home else (0, 0)
+    name = re.escape(target.name.encode())
+    judge, rows = _Judge(outline, home, target), set()
+    for match in re.compile(rb"(?<![\w\x80-\xff])%s(?![\w\x80-\xff])" % name).finditer(
+        text, start, end
+    ):
+        row, column = outline.source.position(match.start())
+        if row not in rows and _is_code(outline, *match.span()) and judge.may_mean(*match.span()):
             rows.add(row)
             yield Reference.at(outline, row, column)
+
+
+class _Judge:
+    """Rules out the uses of a name, in one file, that cannot mean the target."""
+
+    def __init__(self, outline: Outline, home: Outline, target: Symbol) -> None:
+        self._outline, self._home, self._target = outline, home, target
+        self._language = outline.source.language
+        namesakes = [s for s in outline.symbols if s.name == target.name and s.kind != "impl"]
+        shadows = outline.locals.get(target.name, {})
+        self._declared = {each.name_at for each in namesakes} | shadows.keys()
+        self._hidden = [span for span in shadows.values() if not self._holds_target(span)]
+        has_own = outline is not home and any(each.parent is None for each in namesakes)
+        self._has_own = has_own and self._language.file_scoped
+
+    def may_mean(self, start: int, end: int) -> bool:
+        outline, target = self._outline, self._target
+        if start in self._declared:
+            return False
+        if start in outline.labels:
+            return target.kind == "field"
+        before = outline.source.text[max(0, start - 80) : start].rpartition(b"\n")[2]
+        if qualifier := _QUALIFIER.search(before):
+            in_class = target.parent is not None and target.parent.kind in CLASSES
+            is_free = self._language.file_scoped and not in_class and target.kind not in _MEMBERS
+            return not (is_free and qualifier[1] in (b"self", b"this", b"cls"))
+        return outline.is_imported(start) or self._may_mean_bare(start, end)
+
+    def _may_mean_bare(self, start: int, end: int) -> bool:
+        text, target, language = self._outline.source.text, self._target, self._language
+        if target.kind == "method" and not language.bare_members:
+            around = (target.parent.start, target.parent.end) if target.parent else (0, 0)
+            if not (self._outline is self._home and around[0] <= start < around[1]):
+                return False
+        if language.key == "php":  # where `$pay` has nothing to do with `pay`
+            is_variable = self._home.source.text[target.name_at - 1] == ord("$")
+            return (text[start - 1] == ord("$")) == (is_variable and target.kind != "field")
+        # In `int size = size();` the local does not hide the call.
+        is_call = text.startswith(b"(", end) and language.family not in ("python", "typescript")
+        is_hidden = not is_call and any(first <= start < last for first, last in self._hidden)
+        return not is_hidden and not self._has_own
+
+    def _holds_target(self, span: Span) -> bool:
+        return self._outline is self._home and span[0] < self._target.start < span[1]
 
 
 def _is_code(outline: Outline, start: int, end: int) -> bool:

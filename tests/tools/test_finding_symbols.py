@@ -147,6 +147,12 @@ async def test_references_by_name_are_code_that_may_mean_it_with_importers_first
     assert [row.split(" | ")[0] for row in rows[1:]] == ["shop/use.py", "4 in pay"]
 
 
+async def test_a_local_does_not_hide_a_call_in_java(ws):
+    text = "class A {\nint size() { return 0; }\nint b() {\nint size = size();\nreturn size; } }"
+    write_tree(ws, {"A.java": text})
+    assert (await references(ws, "size", "A.java"))[2:] == ["4 in A/b | int size = size();"]
+
+
 async def test_a_nested_function_is_used_only_inside_its_parent(ws):
     text = "def a(x):\n    inner = None\n    def inner(): ...\n    return inner\ninner()\n"
     write_tree(ws, {"a.py": text, "b.py": "from a import inner\n"})
