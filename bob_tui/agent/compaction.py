@@ -19,6 +19,7 @@ from bob_tui.protocol.conversation import (
     ModelReplied,
     Notice,
     Told,
+    ToolFinished,
     UserSaid,
 )
 
@@ -63,13 +64,14 @@ async def compact(
     history, estimate = list(task.history), prompt_tokens(prompt)
     before = context_tokens(session.state, task.id, prompt)
     scale, fixed = min(before / estimate, WORST_ESTIMATE), fixed_tokens(prompt)
-    space = max(int(threshold(model) / scale) - fixed, LEAST_SPACE)
+    awaiting = sum(map(event_tokens, _awaiting(history)))
+    space = max(int(threshold(model) / scale) - fixed - awaiting, LEAST_SPACE)
     movable = min(space, estimate - fixed) if eager else space
     start = _recent_start(history, movable)
     old, recent = history[:start], history[start:]
     kept = {event.id for event in recent if isinstance(event, UserSaid | Told)}
     carried = carried_over(session, task, kept, int(space * CARRIED_SHARE))
-    last_step = "" if recent else _last_step(old, int(movable * LAST_STEP_SHARE))
+    last_step = _unseen_results(history, start, int(movable * LAST_STEP_SHARE))
     removed = sum(map(event_tokens, old))
     if text_tokens(carried + last_step) >= removed * (1 if eager else 0.8):
         return False
@@ -84,13 +86,10 @@ async def compact(
     if text_tokens(text) >= removed or task.history[: len(history)] != history:
         return False
     # What was added while the summariser worked is kept too.
-    keep_from = next((e.id for e in task.history[start:] if isinstance(e, _Start)), "")
+    keep_from = next((e.id for e in task.history[start:] if not isinstance(e, ToolFinished)), "")
     after = int((estimate - removed + text_tokens(text)) * scale)
     session.emit(Compacted(task.id, new_id(), text, keep_from, notes, before, after))
     return True
-
-
-_Start = UserSaid | Told | ModelReplied
 
 
 def _check_irreducible(task: TaskState, model: Model, prompt: Prompt) -> None:
@@ -101,51 +100,47 @@ def _check_irreducible(task: TaskState, model: Model, prompt: Prompt) -> None:
             f"The instructions and tools take about {fixed:,} tokens, and {window}. Give it a "
             "larger window, or choose another model with /model. /context shows what takes room."
         )
-    waiting = _unanswered(task.history)
-    if waiting is not None and fixed + (size := event_tokens(task.history[waiting])) > model.window:
+    if fixed + (size := sum(map(event_tokens, _awaiting(task.history)[:1]))) > model.window:
         raise ContextOverflowError(
             f"The message takes about {size:,} tokens, and {window}, instructions included. "
             "Send less: put long text in a file and name it, or mention a range, as in @file:1-200."
         )
 
 
-def _unanswered(history: Sequence[HistoryEvent]) -> int | None:
-    for index in reversed(range(len(history))):
-        if isinstance(history[index], UserSaid | ModelReplied):
-            return index if isinstance(history[index], UserSaid) else None
-    return None
+def _last_reply(history: Sequence[HistoryEvent]) -> int:
+    replies = (at for at in reversed(range(len(history))) if isinstance(history[at], ModelReplied))
+    return next(replies, -1)
+
+
+def _awaiting(history: Sequence[HistoryEvent]) -> Sequence[HistoryEvent]:
+    """The user's latest message and what follows it, if it has no answer yet."""
+    for at in reversed(range(_last_reply(history) + 1, len(history))):
+        if isinstance(history[at], UserSaid):
+            return history[at:]
+    return ()
 
 
 def _recent_start(history: Sequence[HistoryEvent], space: int) -> int:
-    """Where the part that stays whole begins. That is never between a call and its result."""
-    start = _unanswered(history) or len(history)
-    size = awaited = 0
-    for index in reversed(range(len(history))):
-        event = history[index]
-        size += event_tokens(event)
-        limit = space * LAST_STEP_SHARE if start == len(history) else _recent_limit(space)
-        if size > limit or isinstance(event, Compacted):
+    """Where the part that stays whole begins: at a reply, so that no call loses its result."""
+    start = end = len(history) - len(_awaiting(history))
+    size = 0
+    for at in reversed(range(end)):
+        size += event_tokens(history[at])
+        limit = space * LAST_STEP_SHARE if start == end else min(space * RECENT_SHARE, MOST_RECENT)
+        if size > limit:
             break
-        if isinstance(event, ModelReplied):
-            awaited = 0
-        elif not isinstance(event, _Start):
-            awaited += 1
-        if not awaited:
-            start = min(start, index)
-    return 0 if _unanswered(history) == 0 else start
+        if isinstance(history[at], ModelReplied):
+            start = at
+    return start
 
 
-def _recent_limit(space: int) -> float:
-    return min(space * RECENT_SHARE, MOST_RECENT)
-
-
-def _last_step(history: Sequence[HistoryEvent], size: int) -> str:
-    """Results that were too large to keep, cut to size, since the model has not seen them yet."""
-    replies = [index for index, event in enumerate(history) if isinstance(event, ModelReplied)]
-    step = history[replies[-1] :] if replies else ()
-    if len(step) < 2:
+def _unseen_results(history: Sequence[HistoryEvent], start: int, size: int) -> str:
+    """The last step, cut to size, if it was too large to keep. The model has yet to see it."""
+    reply = _last_reply(history)
+    step = history[reply:start] if reply >= 0 else ()
+    if not any(isinstance(event, ToolFinished) for event in step):
         return ""
-    text = clipped("\n\n".join(entries_of(step, size // (len(step) - 1))), size)
+    text = clipped("\n\n".join(entries_of(step, size // len(step))), size)
     return f"{text}\n(Cut to fit your window. Ask for less at a time.)"
 
 

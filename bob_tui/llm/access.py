@@ -43,10 +43,10 @@ class Access:
 
 @dataclass(frozen=True)
 class Credentials:
-    """`api_base` and `api_key` belong to the provider of `first_model`, which was set with them."""
+    """`api_base` and `api_key` are only for the provider of `configured_model`."""
 
     settings: Settings
-    first_model: str
+    configured_model: str
     keys: Keys
     environment: Mapping[str, str]
 
@@ -54,7 +54,7 @@ class Credentials:
         """An `address` of "" is the provider's own, and None is wherever the model is known."""
         configured = checked_address(self.settings.api_base) if self.settings.api_base else ""
         provider = provider_of(name, served=bool(configured if address is None else address))
-        same_provider = not self.first_model or provider == self._first_provider()
+        same_provider = not self.configured_model or provider == self._configured_provider()
         if address is None:
             address = (same_provider and configured) or self.keys.servers.get(name, "")
         by_settings = same_provider and address == configured
@@ -86,13 +86,13 @@ class Credentials:
         return Keys(accounts=accounts, servers=servers)
 
     def _variables_digest(self, provider: str) -> str:
-        """A variable wins over a stored key, unless the key was typed to correct this very value."""
+        """A variable wins over a stored key, unless the key was typed to correct it."""
         values = [self.environment.get(name) for name in key_variables(provider)]
         return hashlib.sha256(repr(values).encode()).hexdigest()[:8]
 
-    def _first_provider(self) -> str:
+    def _configured_provider(self) -> str:
         try:
-            return provider_of(self.first_model, served=bool(self.settings.api_base))
+            return provider_of(self.configured_model, served=bool(self.settings.api_base))
         except ModelError:  # a wrong name must not keep the user from choosing a right one
             return ""
 

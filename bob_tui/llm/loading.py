@@ -36,7 +36,7 @@ async def loaded() -> None:
 
 
 async def load_tokenizer() -> None:
-    """litellm wants it at hand for every wire but OpenAI's chat, though we count nothing with it."""
+    """litellm loads it for every wire but OpenAI's chat, though we count nothing with it."""
     await asyncio.to_thread(importlib.import_module, "litellm.litellm_core_utils.default_encoding")
 
 

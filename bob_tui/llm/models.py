@@ -29,8 +29,8 @@ _KEY_VARIABLE = re.compile(r"_API_?KEY$|_SECRET_ACCESS_KEY$|^(ANTHROPIC_AUTH|WAT
 class Models:
     def __init__(self, settings: Callable[[], Settings], environment: Mapping[str, str]) -> None:
         self._settings, self._environment = settings, environment
-        self._first_model = settings().model
-        self._addresses: dict[str, str] = {}
+        self._configured_model = ""
+        self._addresses: dict[str, str | None] = {}
         self._made: dict[str, Model] = {}
         self._made_for = settings()
         self._making = asyncio.Lock()
@@ -71,8 +71,9 @@ class Models:
         from bob_tui.llm.access import Credentials
 
         settings = self._settings()
-        self._first_model = self._first_model or settings.model
-        return Credentials(settings, self._first_model, self._read_keys(), self._environment)
+        if not self._configured_model or settings.model not in self._addresses:
+            self._configured_model = settings.model  # it comes from the settings, not from /model
+        return Credentials(settings, self._configured_model, self._read_keys(), self._environment)
 
     async def connect(self, name: str, access: Access) -> RemoteModel:
         from bob_tui.llm.endpoint import settle
@@ -88,9 +89,9 @@ class Models:
         endpoint = await settle(name, access, settings, "" if light else settings.reasoning_effort)
         return RemoteModel(endpoint, self._pauses[access.place])
 
-    def place(self, name: str, address: str) -> None:
-        """For this session, `name` is served at `address`; "" means by its provider."""
-        self._addresses[name] = address
+    def place(self, name: str, address: str | None) -> None:
+        """The user chose `name`, at `address` if there is one; "" is its provider's own."""
+        self._addresses[name] = self._addresses.get(name) if address is None else address
         self._made = {}
 
     def secrets(self) -> set[str]:

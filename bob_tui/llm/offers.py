@@ -17,12 +17,12 @@ async def offers_of(
         return [_from_catalog(name, source.provider) for name in coding_models(source.provider)]
     address, settings = checked_address(source.address), credentials.settings
     configured = source.address == settings.api_base
-    access = credentials.access((configured and credentials.first_model) or "any", address)
+    access = credentials.access((configured and credentials.configured_model) or "any", address)
     server = await find_server(address, account.get("api_key") or access.key)
     if not configured:
         return [ModelOffer(name, server.address, size) for name, size in server.models.items()]
     # The settings say by which route this server is reached, if they name a model.
-    route = f"{access.provider}/" if credentials.first_model else ""
+    route = f"{access.provider}/" if credentials.configured_model else ""
     return [
         ModelOffer(route + name.partition("/")[2] if route else name, address, size)
         for name, size in server.models.items()

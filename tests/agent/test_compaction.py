@@ -128,9 +128,13 @@ async def test_a_useless_summariser_costs_no_progress(small, agent, model, summa
 
 async def test_a_result_too_large_for_the_window_is_shown_cut(small, agent, model, ws):
     small()
+    (ws / "lib").mkdir()
+    (ws / "lib/AGENTS.md").write_text("These rules are told after the results.")
     for name in "abc":
-        (ws / name).write_text("".join(f"{name} line {n} {filler(12)}\n" for n in range(400)))
-    model.reply(calls=[("read_file", {"path": name}) for name in "abc"])
+        (ws / "lib" / name).write_text(
+            "".join(f"{name} line {n} {filler(12)}\n" for n in range(400))
+        )
+    model.reply(calls=[("read_file", {"path": f"lib/{name}"}) for name in "abc"])
     model.reply("Read.")
     assert (await agent.turn("Read all three.")).outcome == "done"
     sent = last_request(model)

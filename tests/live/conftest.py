@@ -51,6 +51,7 @@ def llama(tmp_path_factory):
     command = ["llama-server", "--model", tiny_model(), "--alias", "smol", "--port", port]
     command += ["--host", "127.0.0.1", "--ctx-size", served.window, "--parallel", 1, "--temp", 0]
     command += ["--api-key", served.key, "--jinja", "--chat-template-file", HERE / "tools.jinja"]
+    command += ["--threads", 1]  # more spin while they wait for each other on a busy machine
     log = tmp_path_factory.mktemp("llama") / "log"
     with (
         log.open("w") as output,

@@ -31,7 +31,7 @@ TASKS = {
         "Rename calc to total_price everywhere, so that check.py passes.",
         {
             "cart.py": "def calc(prices):\n    return sum(prices)\n",
-            "bill.py": "from cart import calc\n\ndef bill(prices):\n    return f'${calc(prices)}'\n",
+            "bill.py": "from cart import calc\n\ndef bill(cost):\n    return f'${calc(cost)}'\n",
         },
         "import bill, cart\nassert not hasattr(cart, 'calc')\n"
         "assert cart.total_price([1]) == 1 and bill.bill([1, 2]) == '$3'\n",

@@ -107,3 +107,12 @@ async def test_a_variable_wins_over_a_stored_key_unless_the_key_was_typed_to_cor
 async def test_a_provider_that_litellm_gives_no_tools_is_refused():
     with pytest.raises(ModelError, match="cannot call tools"):
         await model_of(model="nlp_cloud/dolphin")
+
+
+async def test_settings_that_change_in_a_session_bring_their_own_address(talk, model):
+    talk.use("anthropic")
+    await talk.models.get()
+    talk.settings = Settings(model="openai/of-the-project", api_base=model.url)
+    model.reply("Hi.")
+    await talk.reply()
+    assert model.paths == ["/v1/chat/completions"]

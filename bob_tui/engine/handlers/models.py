@@ -10,7 +10,6 @@ from bob_tui.engine.handlers import handles
 from bob_tui.llm.providers import model_sources
 from bob_tui.protocol import models as asked
 from bob_tui.protocol.base import UserError
-from bob_tui.settings.loading import save_user_settings
 from bob_tui.store.keys import load_keys, save_keys
 
 
@@ -56,8 +55,7 @@ async def choose_model(session: Session, request: asked.ChooseModel) -> str:
     await session.models.connect(offer.name, access)
     if credentials.keys != stored.keys:
         save_keys(credentials.keys)
-    if offer.address is not None:
-        session.models.place(offer.name, offer.address)
+    session.models.place(offer.name, offer.address)
     # Saved, the model would meet the address and the key of another at the next launch.
     if (settings.api_base or settings.api_key) and not (access.by_settings or request.light):
         session.override(model=offer.name)
@@ -90,4 +88,6 @@ async def compact(session: Session, request: asked.Compact) -> None:
 def _keep(session: Session, **settings: str) -> None:
     """For this session, whatever the options said, and for those to come."""
     session.override(**settings)
+    from bob_tui.customize.user_settings import save_user_settings
+
     save_user_settings(**{name: value or None for name, value in settings.items()})
