@@ -26,6 +26,12 @@ class Header(msgspec.Struct, frozen=True):
     created: float
 
 
+class Damage(msgspec.Struct, frozen=True):
+    """Stands for a line that cannot be read."""
+
+    line: int
+
+
 class _View(msgspec.Struct, frozen=True):
     version: int
     view: dict[str, str]
@@ -71,14 +77,14 @@ def create_journal(folder: Path, workspace: str, now: float) -> None:
 def read_header(file: BinaryIO) -> Header:
     try:
         header = msgspec.json.decode(file.readline(), type=Header)
-    except msgspec.DecodeError as error:
+    except ValueError as error:
         raise JournalError(f"{file.name} is not a session's journal: {error}") from error
     if header.version > JOURNAL_VERSION:
         raise JournalError(f"{file.name} was written by a newer bob-tui. Upgrade to open it.")
     return header
 
 
-def read_events(file: BinaryIO) -> Iterator[Stored]:
+def read_events(file: BinaryIO) -> Iterator[Stored | Damage]:
     """The events after the header. A last line that was torn is left out."""
     decode = event_decoder().decode
     for number, line in enumerate(file, 2):
@@ -86,16 +92,16 @@ def read_events(file: BinaryIO) -> Iterator[Stored]:
             return
         try:
             event = decode(line)
-        except ValueError as error:
-            raise JournalError(f"{file.name} is damaged at line {number}: {error}") from error
-        if isinstance(event, Stored):
-            yield event
+        except ValueError:
+            yield Damage(number)
+        else:
+            yield event if isinstance(event, Stored) else Damage(number)
 
 
 def read_view(folder: Path) -> dict[str, str]:
     try:
         return msgspec.json.decode((folder / VIEW).read_bytes(), type=_View).view
-    except (FileNotFoundError, msgspec.DecodeError):
+    except (FileNotFoundError, ValueError):
         return {}
 
 

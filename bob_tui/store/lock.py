@@ -35,7 +35,10 @@ class SessionLock:
             self.release()
             other = holder(folder)
             where = f" on {other.host}, in process {other.pid}" if other else ""
-            raise UserError(f"Session {folder.name} is open{where}. Attach to it there.")
+            raise UserError(
+                f"Session {folder.name} is open{where}. Attach to it there, "
+                f"or end it with `bob-tui sessions stop {folder.name}`."
+            )
         os.ftruncate(self._descriptor, 0)
         named = Holder(os.uname().nodename, os.getpid(), socket)
         os.write(self._descriptor, msgspec.json.encode(named))

@@ -10,6 +10,7 @@ from bob_tui.protocol.session import Opened
 from bob_tui.store.folders import session_folder
 from bob_tui.store.journal import JOURNAL, JournalError, read_events, read_header, read_view
 from bob_tui.store.lock import holder
+from bob_tui.store.salvage import salvage
 from bob_tui.store.state import SessionState, title_of
 
 UNSENT = "(nothing sent yet)"
@@ -49,12 +50,9 @@ def load_state(session: str) -> SessionState:
     try:
         with open(folder / JOURNAL, "rb") as file:
             state.apply(Opened(session, read_header(file).workspace, read_view(folder)))
-            for event in read_events(file):
-                state.apply(event)
+            salvage(state, list(read_events(file)))
     except OSError as error:
         raise JournalError(f"Session {session} cannot be read: {error.strerror}.") from error
-    except (KeyError, StopIteration) as error:
-        raise JournalError(f"{folder / JOURNAL} is damaged: lines are missing.") from error
     return state
 
 

@@ -127,7 +127,7 @@ class SessionState:
         self.usage_by_task: dict[str, said.Usage] = {}
         self.statuses: dict[type[Status], Status] = {}
         self.records: list[Stored] = []
-        self._before_rewind: dict[str, list[TaskEvent]] = {}
+        self.before_rewind: dict[str, list[TaskEvent]] = {}
         self._refold([])
 
     @property
@@ -180,11 +180,11 @@ class SessionState:
             case AskClosed():
                 self.asks.pop(event.id, None)
             case ConversationRewound():
-                self._before_rewind[event.id] = self.timeline
+                self.before_rewind[event.id] = self.timeline
                 self._refold(self.timeline[: self._position(event.message)])
             case RewindUndone():
-                self._before_rewind[event.own_id] = self.timeline
-                self._refold(self._before_rewind[event.id])
+                self.before_rewind[event.own_id] = self.timeline
+                self._refold(self.before_rewind[event.id])
             case Opened():
                 self._reset(event)
 

@@ -12,7 +12,7 @@ from bob_tui.store.export import export_markdown
 from bob_tui.store.folders import session_folder
 from bob_tui.store.sessions import find_session, list_sessions, load_state
 from tests.support.agent import launch_for
-from tests.support.requests import results_in, said_in
+from tests.support.requests import opens_with, results_in, said_in
 
 
 async def stored_session(agent):
@@ -65,17 +65,32 @@ async def test_a_call_that_had_started_is_not_said_never_to_have_run(agent, mode
     assert ("may have had effects" in command, "Not run" in edit) == (True, True)
 
 
-async def test_damage_and_newer_versions_are_named_and_left_alone(agent):
+async def test_whichever_line_is_damaged_the_rest_can_be_read_and_continued(agent, model):
+    model.reply("Found.", when=opens_with("Look"))
+    await agent.call("spawn_subagent", name="explore", description="Look.")
     session, journal = await stored_session(agent)
-    header, _, *rest = journal.read_bytes().splitlines(keepends=True)
-    for lines, message in (
-        ([header, b"{oops\n", *rest], "damaged at line 2"),
-        ([header.replace(b'"version":1', b'"version":99'), *rest], "newer bob-tui"),
-    ):
-        journal.write_bytes(b"".join(lines))
-        with pytest.raises(UserError, match=message):
-            agent.open(resume=session)
-        assert journal.read_bytes() == b"".join(lines)
+    lines = journal.read_bytes().splitlines(keepends=True)
+    for at in range(1, len(lines)):
+        damaged = b"".join([*lines[:at], b"\0\xff" + lines[at][9:], *lines[at + 1 :]])
+        journal.write_bytes(damaged)
+        assert f"damaged at line {at + 1}." in export_markdown(load_state(session))
+        agent.open(resume=session)
+        model.reply("Fine.")
+        assert (await agent.turn("Still there?")).outcome == "done"
+        sent = said_in(model.requests[-1])
+        assert (sent.count("Go on."), "Done." in sent) == (2, True)
+        await agent.close()
+        assert journal.read_bytes().startswith(damaged)
+    assert not model.refusals
+
+
+async def test_a_newer_versions_journal_is_named_and_left_alone(agent):
+    session, journal = await stored_session(agent)
+    newer = journal.read_bytes().replace(b'"version":1', b'"version":99', 1)
+    journal.write_bytes(newer)
+    with pytest.raises(UserError, match="newer bob-tui"):
+        agent.open(resume=session)
+    assert journal.read_bytes() == newer
 
 
 async def test_one_engine_holds_a_session_and_the_lock_names_it(agent, ws, model):
