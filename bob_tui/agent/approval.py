@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -61,6 +62,8 @@ async def decide(
             raise UserError("The review did not match the proposal, so nothing was written.")
     elif isinstance(answer, Accept):
         _remember(session, task, answer)
+        if answer.rules:
+            session.spawn(_release_covered(session))
         proposal = _as_edited(proposal, answer)
     else:
         return answer if isinstance(answer, Reject) else Reject()
@@ -77,6 +80,16 @@ async def _judge(session: Session, task: TaskState, proposal: Proposal) -> Verdi
     if verdict.effect == "deny":
         raise DeniedError(verdict.explanation)
     return verdict
+
+
+async def _release_covered(session: Session) -> None:
+    """Accepts the waiting approvals that a new rule covers, as when subagents all run one test."""
+    for asked in list(session.state.asks.values()):
+        if isinstance(asked.ask, Approval):
+            with contextlib.suppress(UserError):
+                verdict = await _judge(session, session.task(asked.task), asked.ask.proposal)
+                if verdict.effect == "allow":
+                    session.asks.answer(asked.id, Accept())
 
 
 def _as_edited(proposal: Proposal, accept: Accept) -> Proposal:

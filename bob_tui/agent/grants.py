@@ -22,6 +22,8 @@ class Grants:
         self._session = session
         self._groups: dict[str, bool] = {}
         self._lifted: set[Rule] = set()
+        for rule in self._from_settings():
+            check_rule(rule)
         stored = session.state.recorded(SessionRulesSet)
         self._session_rules = stored[-1].rules if stored else ()
         self._project_rules = read_project_rules(session.workspace.root)
@@ -39,11 +41,7 @@ class Grants:
             for group in ASKING_GROUPS
             if self._groups.get(group, settings.auto_approve or group in by_default)
         )
-        from_settings = [
-            *(Rule("execute", prefix) for prefix in settings.allow_commands),
-            *(Rule("execute", prefix, effect="deny") for prefix in settings.deny_commands),
-        ]
-        kept = [rule for rule in from_settings if rule not in self._lifted]
+        kept = [rule for rule in self._from_settings() if rule not in self._lifted]
         rules = dict.fromkeys([*self._session_rules, *self._project_rules, *kept])
         self._session.emit(Permissions(allowed, tuple(rules)))
 
@@ -61,6 +59,13 @@ class Grants:
         """A rule from the settings is lifted for this session only."""
         self._lifted.add(rule)
         self._change(rule, keep=False)
+
+    def _from_settings(self) -> list[Rule]:
+        settings = self._session.settings
+        return [
+            *(Rule("execute", prefix) for prefix in settings.allow_commands),
+            *(Rule("execute", prefix, effect="deny") for prefix in settings.deny_commands),
+        ]
 
     def _change(self, rule: Rule, keep: bool) -> None:
         def changed(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:

@@ -17,10 +17,16 @@ from bob_tui.protocol.proposals import Command, JobInput, Rule
 from bob_tui.workspace.git import GitError, git
 from bob_tui.workspace.paths import Workspace
 
-_FREE_FILES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
+_FREE_FILES = tuple(
+    f"/dev/{name}" for name in ("null", "stdin", "stdout", "stderr", "tty", "zero", "urandom")
+)
 _MOST_MATCHES = 2000
 _MOST_FOLDERS = 64
 _MOST_REASONS = 12
+_AND = re.compile(r"[ \t]*&&\s*")
+_SAME_CHAIN = re.compile(r"(?: 2>&1)?[ \t]*(?:&&|\|)\s*")
+_RECURSIVE = re.compile(r"-\w*[rR]|--(?:rec|der)")
+_STARTS_PIPELINE = re.compile(r"(?:[^#]*(?:&&|;))?[\s(]*")
 _GIT_HELPERS = re.compile(
     r"core\.(?:fsmonitor|pager|editor|sshcommand|askpass|gitproxy|alternaterefscommand)"
     r"|pager\..+|diff\.external|(?:diff|merge)\..+\.(?:command|textconv|driver)|gpg\..*program"
@@ -37,32 +43,43 @@ class CommandPolicy:
         rules = [rule for rule in paths.rules if rule.group == "execute"]
         self._allows = [prefix_of(rule) for rule in rules if rule.effect == "allow"]
         self._denies = [prefix_of(rule) for rule in rules if rule.effect == "deny"]
-        # A `cd` may fail or be confined to a subshell, so every folder so far stays possible.
-        self._folders = [workspace.root]
+        # A `cd` may fail or be confined to a subshell, so all the visited folders stay possible,
+        # except in the chain that follows `cd folder &&`.
+        self._folders = self._visited = [workspace.root]
+        self._folder_unknown = False
 
     def judge(self, proposal: Command | JobInput) -> Verdict:
         if isinstance(proposal, JobInput):
             typing = ALLOW if self._all_allowed else ask("Typing into a job needs approval.")
             return strictest([typing, *self._denials(parse_shell(proposal.text), 0)])
         start = self._workspace.locate(self._workspace.root / proposal.cwd)
-        self._folders = [start.real]
+        self._folders = self._visited = [start.real]
         script = parse_shell(proposal.command)
-        verdict = strictest(
-            [self._paths.judge_place("read", start), *self._denials(script, 0), *self._all(script)]
-        )
+        place, denials = self._paths.judge_place("read", start), self._denials(script, 0)
+        verdict = strictest([place, *denials, *self._all(script, proposal.command)])
         return Verdict(verdict.effect, verdict.reasons[:_MOST_REASONS], verdict.offers)
 
-    def _all(self, script: Script) -> Iterator[Verdict]:
+    def _all(self, script: Script, text: str) -> Iterator[Verdict]:
         if not self._all_allowed or not script.parsed:
             yield from (ask(reason, span) for reason, span in script.unclear)
         if not self._all_allowed and not script.commands:
             yield ask("No rule allows this.")
-        for words in script.commands:
+        ends = [0, *(words[-1].span[1] for words in script.commands)]
+        starts = [*(words[0].span[0] for words in script.commands), len(text)]
+        gaps = [
+            text[end:start] if end <= start else "?"
+            for end, start in zip(ends, starts, strict=True)
+        ]
+        for words, (before, after) in zip(script.commands, itertools.pairwise(gaps), strict=True):
+            if not _SAME_CHAIN.fullmatch(before):
+                self._folders = self._visited
             yield from self._arguments(words)
             if words[0].text == "cd":
-                yield self._enter(words)
+                is_sure = _STARTS_PIPELINE.fullmatch(before) and _AND.fullmatch(after)
+                yield self._enter(words, bool(is_sure))
             elif not self._all_allowed:
                 yield self._by_rule(words)
+        self._folders = self._visited
         yield from map(self._redirect, script.redirects)
 
     def _by_rule(self, words: Sequence[Word]) -> Verdict:
@@ -107,49 +124,67 @@ class CommandPolicy:
 
     def _arguments(self, words: Sequence[Word]) -> Iterator[Verdict]:
         program = next((at for at, word in enumerate(words) if not word.is_assignment), 0)
-        name = programs.program_name(words[program].text or "")
-        use: Use = "read" if name in programs.READ_ONLY else "edit"
-        for word in words[program + 1 :] if name not in programs.TAKES_NO_PATHS else ():
+        line = [word.text or "" for word in words[program:]]
+        name, pattern = programs.program_name(line[0]), programs.pattern_at(line)
+        if name in programs.TAKES_NO_PATHS:
+            return
+        use: Use = "read" if programs.only_reads(line) else "edit"
+        named: list[Path] = []
+        for index, word in enumerate(words[program + 1 :], 1):
             texts = self._expansions(word)
             if len(texts) > _MOST_MATCHES:
                 yield ask("It matches too many files to check.", word.span)
-                continue
-            for path in (path for text in texts for path in self._paths_in(text, name)):
-                yield self._paths.judge_place(use, self._workspace.locate(path), word.span)
-            if (name == "grep" and re.match(r"-\w*[rR]|--rec", word.source)) or name == "rg":
-                yield self._search_of_tree(name, words[program].span)
+            elif index != pattern or word.pattern:
+                for path in (path for text in texts for path in self._paths_in(text, name, use)):
+                    named.append(path)
+                    yield self._paths.judge_place(use, self._workspace.locate(path), word.span)
+        if name == "rg" or (name == "grep" and any(map(_RECURSIVE.match, line))):
+            searched = named if named and pattern and all(line) else [*named, *self._folders]
+            yield self._search_of_tree(line, searched, words[program].span)
 
-    def _paths_in(self, text: str, program: str) -> Iterator[Path]:
+    def _paths_in(self, text: str, program: str, use: Use) -> Iterator[Path]:
         """What the word may name. Much else starts with a slash, such as a route or a pattern."""
         values = {text, text.partition("=")[2], text.partition(":")[2], text.lstrip("@")}
-        values.add(text[2:] if re.match(r"-\w", text) else "")
+        values.add(text[2:] if re.match(r"-\w(?!/$)", text) else "")
         for value in values - {"", *_FREE_FILES}:
             if "\n" in value or "\0" in value or len(value) > 1024 or value.startswith("//"):
                 continue
             for folder in self._folders:
                 path = folder / os.path.expanduser(value)
-                creates = program not in programs.READ_ONLY and " " not in value
+                creates = use == "edit" and " " not in value
                 anchor = path.parent if len(path.parts) < 3 else Path(*path.parts[:2])
                 if os.path.lexists(path) or (
                     creates and (os.path.exists(anchor) or program == "mkdir")
                 ):
                     yield path
 
-    def _search_of_tree(self, name: str, span: Span) -> Verdict:
-        withheld = [".bobignore", *([".env"] if name == "grep" else [])]
-        if any((self._workspace.root / each).exists() for each in withheld):
-            return ask(f"{name} would also search ignored files or secrets.", span)
+    def _search_of_tree(self, line: Sequence[str], searched: Sequence[Path], span: Span) -> Verdict:
+        """Walking the tree would be slow, so secrets are looked for in its top two levels."""
+        name, folders = programs.program_name(line[0]), list(filter(os.path.isdir, searched))
+        if folders and (self._workspace.root / ".bobignore").exists():
+            return ask(f"{name} would also search what .bobignore excludes.", span)
+        wanted = [word.partition("=")[2] for word in line if word.startswith("--include=")]
+        for folder in folders if name == "grep" else ():
+            for path in (*folder.glob(".env*"), *folder.glob("*/.env*")):
+                location = self._workspace.locate(path)
+                if location.secret and any(map(path.match, filter(None, wanted or ["*"]))):
+                    return ask(f"grep would also search {location.name}, a likely secret.", span)
         return ALLOW
 
-    def _enter(self, words: Sequence[Word]) -> Verdict:
+    def _enter(self, words: Sequence[Word], is_sure: bool) -> Verdict:
         target = words[1].text if len(words) == 2 and not words[1].pattern else None
-        if not target or target.startswith("-") or len(self._folders) > _MOST_FOLDERS:
+        if self._all_allowed and len(words) == 2 and target in (None, "-"):
+            # Like any other argument that only the shell knows.
+            self._folders, self._folder_unknown = self._visited, True
+            return ALLOW
+        if not target or target.startswith("-") or len(self._visited) > _MOST_FOLDERS:
             span = (words[0].span[0], words[-1].span[1])
             return ask("It is not clear which folder this goes to.", span)
         # Bash takes `..` from the path as it is written, and falls back on the real one.
         written = [folder / os.path.expanduser(target) for folder in self._folders]
         paths = {*written, *(Path(os.path.normpath(path)) for path in written)}
-        self._folders = list({*self._folders, *paths})
+        self._visited = list({*self._visited, *paths})
+        self._folders = list(paths) if is_sure else self._visited
         places = (self._workspace.locate(path) for path in paths)
         return strictest(self._paths.judge_place("read", each, words[1].span) for each in places)
 
@@ -159,7 +194,8 @@ class CommandPolicy:
             return ALLOW
         if target.source.startswith(("<(", ">(")):
             return ALLOW if self._all_allowed else ask("It runs a command within a redirect.", span)
-        if target.text is None or target.pattern:
+        is_adrift = self._folder_unknown and not target.source.startswith("/")
+        if target.text is None or target.pattern or is_adrift:
             return ask("The file of this redirect is only known when it runs.", span)
         written = os.path.expanduser(target.text)
         places = [self._workspace.locate(folder / written) for folder in self._folders]

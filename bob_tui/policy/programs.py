@@ -1,5 +1,6 @@
 """What is known of common programs: which run others, and which flags write or run something."""
 
+import itertools
 import os
 import re
 from collections.abc import Sequence
@@ -35,7 +36,9 @@ _WITH_SUBCOMMANDS = _names(
     "mvn gradle gradlew dotnet ruff apt apt-get brew systemctl bundle rake composer aws gcloud az"
 )
 READ_ONLY = _names("cat ls head tail wc grep rg diff cmp stat file du tree find echo printf git cd")
-TAKES_NO_PATHS = _names("echo printf")
+_READ_ONLY_IN_PLAIN_USE = _names("sed sort uniq nl cut tac jq yq xxd od md5sum sha256sum test")
+TAKES_NO_PATHS = _names("echo printf tr basename dirname seq which")
+_PATTERN_FIRST = _names("grep rg sed awk jq")
 
 _OUTPUT = "--output --output-file --out --outfile --log-file --exec --eval --command --config"
 # Short flags as letters, then long or single-dash flags. "+" is any word that starts with one.
@@ -54,7 +57,7 @@ _RISKY_FLAGS = {
     "test": ("vR", ""),
     "less": ("oO", "--LOG-FILE +"),
     "man": ("PHC", "--pager --html"),
-    "sed": ("iIf", "--in-place --file"),
+    "sed": ("iIfl", "--in-place --file --line-length"),
     "yq": ("i", "--inplace --in-place"),
     "tar": ("IF", "--to-command --checkpoint-action --use-compress-program --rsh-command"),
     "zip": ("T", "--unzip-command"),
@@ -81,6 +84,7 @@ _GIT_SHORT_FLAGS = {"rebase": "x", "clone": "uc", "push": "fd", "branch": "DdMf"
 _PLAIN_SED = re.compile(
     r"(?:\s*(?:(?:\d+|\$|/[^/\\\n]*/),?){0,2}\s*(?:[pdq=]|s/[^/\\\n[]*/[^/\\\n]*/[gpI\d]*)\s*(?:;|\Z))+"
 )
+_SCRIPT = re.compile(r"[\w./-]+\.(?:py|sh|[cm]?[jt]s|rb|pl|php|lua)")
 _CODE_FLAG = re.compile(r"-[A-Za-z]*[ceEpr]|--(?:eval|print|command|require|import)|-$|\+")
 
 
@@ -103,6 +107,25 @@ def wrapped_at(words: Sequence[str]) -> int | None:
     while start < len(words) and re.match(r"-|\d[\d.]*[smhd]?$|\w+=", words[start]):
         start += 1
     return start
+
+
+def only_reads(words: Sequence[str]) -> bool:
+    name = program_name(words[0])
+    return name in READ_ONLY or (name in _READ_ONLY_IN_PLAIN_USE and not unusual_word(words, 1))
+
+
+def pattern_at(words: Sequence[str]) -> int | None:
+    """Where the pattern or script is, which may look like a path and is none."""
+    if program_name(words[0]) not in _PATTERN_FIRST:
+        return None
+    if any(re.match(r"-[A-Za-z]*[ef]|--(?:reg|exp|fil|fro)", word) for word in words):
+        return None
+    for index, word in enumerate(words[1:], 1):
+        if not word.startswith("-"):
+            return index
+        if re.fullmatch(r"--[^=]*|-\w*[ABCDdgjMmTt]", word):  # Its value may come next.
+            break
+    return None
 
 
 def unusual_word(words: Sequence[str], covered: int) -> tuple[int, str] | None:
@@ -144,7 +167,13 @@ def _is_risky(name: str, words: Sequence[str], index: int) -> bool:
     operands = [each for each in words[1:index] if not each.startswith("-") or each == "-"]
     letters, flags = _RISKY_FLAGS.get(name, ("", ""))
     if name in _INTERPRETERS:
-        return name.endswith("awk") or (not operands and bool(_CODE_FLAG.match(word)))
+        # A word after a flag may be its value, as in `-W ignore`, and then is not yet the script.
+        scripts = [
+            each
+            for before, each in itertools.pairwise(words[:index])
+            if each in operands and (before[:1] not in "-+" or _SCRIPT.fullmatch(each))
+        ]
+        return name.endswith("awk") or (not scripts and bool(_CODE_FLAG.match(word)))
     if name == "git":
         if not operands:
             return word in _GIT_RUNS_OR_CONFIGURES or (word[:1] == "-" and word != "--no-pager")
@@ -163,7 +192,7 @@ def _is_risky(name: str, words: Sequence[str], index: int) -> bool:
     if flag in known or (
         len(flag) > 2 and flag[1] == "-" and any(k.startswith(flag) for k in known)
     ):
-        return flag != "--filter" and flag != "--text"
+        return flag not in ("--filter", "--text") and (name, flag) != ("pytest", "--co")
     if word[0] == "+":
         return "+" in known
     if name == "go":

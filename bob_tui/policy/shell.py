@@ -29,8 +29,8 @@ _KEYWORDS = {"time", "coproc", "if", "then", "else", "do", "done", "fi", "{", "}
 _ODD_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]|[^\S \t\n]|\ufeff|(?<=\S)\\\n")
 _BLANK = re.compile(rb"(?:[ \t]|\\\n)+")
 _PIECE = re.compile(
-    r"""'(?P<single>[^']*)' | "(?P<double>(?:[^"\\$`]|\\.|\$(?=["\s]))*)" | \\(?P<escaped>\S)
-    | (?P<bare>[^\s'"\\$`;&|<>()]+)""",
+    r"""'(?P<single>[^']*)' | "(?P<double>(?:[^"\\$`]|\\.|\$(?=["\s?]))*)" | \\(?P<escaped>\S)
+    | (?P<status>\$\?) | (?P<bare>[^\s'"\\$`;&|<>()]+)""",
     re.VERBOSE | re.DOTALL,
 )
 _BRACES = re.compile(r"\{.*(?:,|\.\.).*\}")
@@ -80,15 +80,20 @@ class _Reader:
         self._data = text.encode(errors="replace")
         self._is_ascii = text.isascii()
         self._last_command: list[Word] = []
+        self._documents: list[Span] = []
         self.script = Script()
         # The grammar drops a lone dash before a redirect, as in `python - <<EOF`.
         disguised = re.sub(rb"(?<=[ \t])-(?=[ \t])", b"_", self._data)
+        # It also fails on `<<EOF 2>&1 | tail`.
+        disguised = re.sub(rb"(<<-? ?['\"]?\w+['\"]?) 2>&1(?= \|)", rb"\1     ", disguised)
         root = Parser(_language()).parse(disguised).root_node
-        if odd := _ODD_CHARACTER.search(text):
-            self._give_up("It has a character that hides where words end.", odd.span())
-        elif root.has_error:
+        if root.has_error:
             self._give_up("It could not be parsed.", (0, len(text)))
         self._visit(root, 0, understood=True)
+        for odd in _ODD_CHARACTER.finditer(text):
+            if not any(start <= odd.start() < end for start, end in self._documents):
+                self._give_up("It has a character that hides where words end.", odd.span())
+                break
 
     def _visit(self, node: Node, depth: int, understood: bool) -> None:
         if depth > DEEPEST_NESTING:
@@ -101,6 +106,8 @@ class _Reader:
             words = self._command(node, is_statement=understood)
         elif node.type in _REDIRECTS:
             self._redirect(node)
+        elif node.type == "heredoc_body" and not node.children:
+            self._documents.append(self._span(node))
         elif node.type == "comment" and not self._starts_word(node):
             self._give_up("It has a # that may not start a comment.", self._span(node))
         elif understood and node.type not in (_INERT if node.is_named else _OPERATORS):

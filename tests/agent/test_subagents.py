@@ -150,3 +150,18 @@ async def test_the_model_is_told_when_to_spawn(agent, model):
     await agent.turn()
     (tool,) = (t for t in model.requests[0]["tools"] if t["function"]["name"] == "spawn_subagent")
     assert "Do the work yourself unless" in tool["function"]["description"]
+
+
+async def test_a_new_rule_releases_the_waiting_approvals_that_it_covers(agent, model, ws):
+    commands = {"One": "touch one", "Two": "touch two", "Three": "mkdir three"}
+    for brief, command in commands.items():
+        model.reply(calls=[("execute_command", {"command": command})], when=opens_with(brief))
+        model.reply("Over.", when=opens_with(brief))
+    model.reply(calls=list(map(spawn, commands)))
+    model.reply("Done.")
+    await agent.say()
+    await until(lambda: len(agent.state.asks) == 3)
+    asks = {asked.ask.proposal.command: asked for asked in agent.state.asks.values()}
+    await agent.answer(Accept(rules=asks["touch one"].ask.offers), asks["touch one"])
+    await until(lambda: (ws / "one").exists() and (ws / "two").exists())
+    assert list(agent.state.asks.values()) == [asks["mkdir three"]]

@@ -43,6 +43,9 @@ VERDICTS = {
         "cd sub && pytest b.py 2>&1",
         "pytest -q tests/test_a.py::test_b -k 'a and b'",
         "uv run pytest -x",
+        "cd sub && pytest ../a.txt 2>&1 && cd .. && ls",
+        'pytest --co; echo "exit $?"',
+        "python -u sub/b.py -c settings",
         "timeout 60 pytest -x",
         "CI=1 npm test",
         "git status --short",
@@ -59,6 +62,17 @@ VERDICTS = {
         "cat .env.example",
     ],
     "ask": [
+        "cd sub; cat ../outside/secret",
+        "cd sub && ls || cat ../outside/secret",
+        "(cd sub) && cat ../outside/secret",
+        "ls | cd sub && cat ../outside/secret",
+        "true || cd sub && cat ../outside/secret",
+        "! cd sub && cat ../outside/secret",
+        "cd sub && cat ../.env",
+        'python -W ignore -c \'open("marker", "w")\'',
+        "sed -l 1p 'w marker' a.txt",
+        "grep -e x .env",
+        "grep -f .env a.txt",
         "",
         "touch marker",
         "lsof",
@@ -185,6 +199,10 @@ def test_each_line_gets_its_verdict(project, effect):
         ("for f in *.txt; do wc -l $f; done", "allow"),
         ("python - <<'EOF'\nprint(1)\nEOF", "allow"),
         ("FOO=$(date) make > build.log", "allow"),
+        ("python - <<'EOF' 2>&1 | tail\nx = 'a\\\n\N{NO-BREAK SPACE}'\nEOF", "allow"),
+        ("awk -F/ '/main/' a.txt | cut -d/ -f1 | tr / _", "allow"),
+        ("sed -n 1,5p AGENTS.md | head -c 9 /dev/urandom", "allow"),
+        ("sed -i s/a/b/ AGENTS.md", "ask"),
         ("echo x > ../marker", "ask"),
         ("cat > AGENTS.md <<EOF\nx\nEOF", "ask"),
         ("echo $(cat .env)", "ask"),
@@ -195,6 +213,23 @@ def test_each_line_gets_its_verdict(project, effect):
 )
 def test_allowing_the_group_keeps_denials_and_path_rules(project, line, effect):
     assert policy(project, ("read", "execute"), ()).judge(Command(line)).effect == effect
+
+
+def test_after_an_unknown_folder_only_a_redirect_asks(project):
+    judge = policy(project, ("read", "execute"), (), ()).judge
+    assert judge(Command("for d in a b; do (cd $d && make); done")).effect == "allow"
+    assert judge(Command("cd $d && make > log")).effect == "ask"
+
+
+def test_a_search_asks_only_where_it_would_reach_a_secret(project):
+    (project / ".bobignore").unlink()
+    judge = policy(project).judge
+    for line in ("grep -rn x sub", "grep -rn x . --include='*.py'"):
+        assert judge(Command(line)).effect == "allow", line
+    for line in ("grep -rn x", "grep -rn x .", "grep -r sub", "grep -r -A 2 sub", "grep -r -e sub"):
+        assert judge(Command(line)).effect == "ask", line
+    (project / "sub" / ".env.local").touch()
+    assert judge(Command("grep -rn x sub")).effect == "ask"
 
 
 def test_a_redirect_follows_the_edit_rules(project):
@@ -260,6 +295,7 @@ PROGRAMS = ["ls", "echo", "printf", "cat", "sort", "find .", "true", "env", "uni
 PIECES = [
     *("touch marker", "marker", "a.txt", "-o", "-fprint", "-v", "-n", "x", "p", "w", "=", "2", "-"),
     *("$(touch marker)", "`touch marker`", "<(touch marker)", "a[$(touch marker)]", "$x", "EOF"),
+    *("$?", '"$?"', "cd ."),
     *(";", "&", "&&", "|", "||", "\n", ">", ">>", ">&", "<", "<<", "<>", ">|", "2>&1", "/dev/null"),
     *("'", "'", '"', '"', "\\", "\\\n", "#", "(", ")", "{", "}", "$", "!", "*", ",", "\t", "\r"),
     *PROGRAMS,
