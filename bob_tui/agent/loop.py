@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from bob_tui.agent.gate import Gate
-from bob_tui.agent.hooks import run_hooks
+from bob_tui.agent.hooks import hooks_for, run_hooks
 from bob_tui.agent.limits import Watch
 from bob_tui.agent.messages import deliver_queued
 from bob_tui.agent.recovery import close_open_calls
@@ -16,11 +16,14 @@ if TYPE_CHECKING:
     from bob_tui.store.state import TaskState
 
 
-async def work(session: Session, task: TaskState) -> None:
-    """One turn: asks the model and runs its calls, until it answers without one."""
+async def work(session: Session, task: TaskState, briefed: bool = False) -> None:
+    """One turn: asks the model and runs its calls, until it answers without one.
+
+    A `briefed` task has its first message already. Any other answers what is queued, if anything.
+    """
     gate, watch, ended_before = Gate(session, task), Watch(session, task), task.ended
     close_open_calls(session, task, keep_subtasks=True)
-    unfinished = not task.queued or bool(task.open_calls)
+    unfinished = briefed or bool(task.open_calls)
     while True:
         await watch.notice_repeats(await gate.settle_open_calls())
         if task.ended is not ended_before:
@@ -30,5 +33,6 @@ async def work(session: Session, task: TaskState) -> None:
         watch.check_caps()
         reply = await next_reply(session, task)
         unfinished = bool(reply.calls) or watch.asks_to_go_on(reply)
-    if task.kind == "root":
-        await run_hooks(session, "Stop")
+    if task.kind == "root" and hooks_for(session, "Stop", None):
+        async with session.checkpoints.guard_stop_hooks():
+            await run_hooks(session, "Stop")

@@ -1,8 +1,9 @@
 """One tree of tasks in one workspace, and the services that they share."""
 
 import asyncio
+import contextlib
 import logging
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,6 @@ from bob_tui.agent.recovery import recover
 from bob_tui.agent.trust import offer_trust
 from bob_tui.agent.turns import Turns
 from bob_tui.customize.library import load_library
-from bob_tui.llm.loading import start_loading
 from bob_tui.llm.model import Model, Prompt
 from bob_tui.llm.models import Models
 from bob_tui.mcp.servers import McpServers
@@ -72,7 +72,7 @@ class Session:
         self.language_servers = LanguageServers(
             self.workspace, lambda: self.settings, self.environment, lambda: self.library.trusted
         )
-        self._background: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[Any]] = set()
 
     def start(self) -> None:
         self.record.secrets = self.models.secrets
@@ -87,8 +87,7 @@ class Session:
         self._announce()
         self.checkpoints.start()
         self.spawn(offer_trust(self))
-        if not self.settings.model.startswith("demo/"):
-            asyncio.get_running_loop().call_soon(start_loading)
+        self.spawn(self.models.warm_up())
 
     @property
     def busy(self) -> bool:
@@ -129,6 +128,19 @@ class Session:
         self._background.add(task)
         task.add_done_callback(self._background.discard)
         task.add_done_callback(lambda _: work.close())
+
+    @contextlib.contextmanager
+    def serving(self) -> Iterator[None]:
+        """Makes the running task end with the session, so that no request outlives it."""
+        task = asyncio.current_task()
+        assert task
+        self._background.add(task)
+        try:
+            yield
+        except asyncio.CancelledError:
+            raise UserError("The session has ended.") from None
+        finally:
+            self._background.discard(task)
 
     def override(self, **settings: Any) -> None:
         """Changes settings for this session alone."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import logging
 import time
 from collections.abc import Callable, Coroutine
@@ -30,6 +31,7 @@ class Turns:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._workers: dict[str, asyncio.Task[None]] = {}
+        self._wanted_after_stop: set[str] = set()
         self.endings: dict[str, asyncio.Event] = {}
         self.subagent_slots = asyncio.Semaphore(4)
         self.requests = 0
@@ -41,16 +43,23 @@ class Turns:
         return bool(self._workers)
 
     def wake(self, task: TaskState, job: Job = work) -> None:
-        """Starts a turn, unless one is running."""
-        if task.id in self._workers or self.closing:
+        """Starts a turn, unless one is running. If that one is being stopped, this follows it."""
+        running = self._workers.get(task.id)
+        if running and running.cancelling():
+            self._wanted_after_stop.add(task.id)
+        if running or self.closing:
             return
         self._session.emit(TurnStarted(task.id, time.time()))
         worker = self._workers[task.id] = asyncio.create_task(job(self._session, task))
         worker.add_done_callback(lambda _: self._finish(task))
 
+    def begin(self, child: TaskState) -> None:
+        self.wake(child, functools.partial(work, briefed=True))
+
     async def stop(self, task: str) -> None:
         under = [each.id for each in self._session.state.walk(self._session.task(task).id)]
         workers = [self._workers[each] for each in under if each in self._workers]
+        self._wanted_after_stop.difference_update(under)
         for worker in workers:
             if not worker.cancelling():  # A second cancel would cut the clean-up short.
                 worker.cancel()
@@ -68,7 +77,9 @@ class Turns:
         close_open_calls(session, task, keep_subtasks=self.closing)
         session.emit(TurnEnded(task.id, outcome, message, time.time()))
         after_turn(session, task, outcome, message)
-        if outcome == "done" and task.queued:
+        goes_on = outcome == "done" or task.id in self._wanted_after_stop
+        self._wanted_after_stop.discard(task.id)
+        if goes_on and task.queued:
             self.wake(task)
         session.on_rest()
 

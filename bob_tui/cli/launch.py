@@ -7,6 +7,7 @@ from typing import Any
 from bob_tui.cli.arguments import GROUP_OPTIONS, SETTING_OPTIONS, SWITCHES
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.session import Launch
+from bob_tui.protocol.text import well_formed
 
 
 def launch_of(arguments: Namespace, headless: bool = False) -> Launch:
@@ -20,5 +21,7 @@ def launch_of(arguments: Namespace, headless: bool = False) -> Launch:
         workspace = os.path.realpath(arguments.workspace)
     except FileNotFoundError as error:
         raise UserError("The current folder no longer exists.") from error
+    if workspace != well_formed(workspace):
+        raise UserError(f"The path {workspace} is not UTF-8. Rename the folder to work in it.")
     resume, trust = given.get("resume", ""), given.get("trust", False)
     return Launch(workspace, dict(os.environ), options, resume, trust, headless)

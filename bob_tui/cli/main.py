@@ -1,6 +1,7 @@
 """The command's entry point."""
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ def main(words: Sequence[str] | None = None) -> int:
     from bob_tui.protocol.base import UserError
     from bob_tui.protocol.text import visible
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A locale may lack a character of an answer.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         module, function = arguments.entry
         status: int = getattr(importlib.import_module(f"bob_tui.cli.{module}"), function)(arguments)

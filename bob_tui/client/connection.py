@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 import msgspec
 
 from bob_tui.client.launching import connect_to, free_engine
-from bob_tui.client.starting import Start, join_running, resolve_resume, start_session
+from bob_tui.client.starting import Start, join_running, resolve_resume, start_session, workspace_of
 from bob_tui.protocol.base import PROTOCOL_VERSION, Event, Request, UserError
 from bob_tui.protocol.codec import Call, Greeting, Replied, encode, event_decoder, reply_type
 from bob_tui.protocol.conversation import Delta
-from bob_tui.protocol.session import Closed, Launch, Open
+from bob_tui.protocol.session import Closed, Launch, Open, Opened
 from bob_tui.store.sockets import log_path
 
 _T = TypeVar("_T")
@@ -27,6 +27,7 @@ class _Link(asyncio.Protocol):
     def __init__(self, path: Path, inbox: list[Event], arrived: asyncio.Event) -> None:
         self.path, self._inbox, self._arrived = path, inbox, arrived
         self.closed = False
+        self.workspace = ""
         self._transport: asyncio.Transport | None = None
         self._unsent: list[bytes] = []
         self._unread = bytearray()
@@ -110,7 +111,9 @@ class _Link(asyncio.Protocol):
             return
         self._inbox.append(event)
         self._arrived.set()
-        if isinstance(event, Closed):
+        if isinstance(event, Opened):
+            self.workspace = event.workspace
+        elif isinstance(event, Closed):
             self.close(event.message or _GONE)
 
 
@@ -141,7 +144,8 @@ class Client:
 
     async def opened(self) -> None:
         """Waits until the session is open, or raises why it cannot be."""
-        _value(await asyncio.shield(self._open()))
+        if not msgspec.json.decode(_value(await asyncio.shield(self._open()))):
+            raise UserError("Another launch took this engine at the same moment. Start again.")
 
     async def events(self) -> AsyncIterator[list[Event]]:
         """Each batch is all that has arrived since the last. Ends after `Closed`."""
@@ -167,9 +171,13 @@ class Client:
 
     async def switch(self, resume: str = "") -> None:
         """Goes to a new or a stored session. The present one goes on if it has work running."""
-        launch = resolve_resume(msgspec.structs.replace(self.launch, resume=resume))
+        workspace = self._link.workspace or self.launch.workspace
+        launch = msgspec.structs.replace(self.launch, workspace=workspace, resume=resume)
+        launch = resolve_resume(launch)
+        if launch.trust and self.launch.workspace != workspace_of(launch):
+            launch = msgspec.structs.replace(launch, trust=False)  # It was meant for one project.
         start = join_running(launch)
-        if start is None and not self._link.closed and await self.request(Open(launch)):
+        if start is None and not self._link.closed and await self.request(Open.of(launch)):
             self.launch = launch
             return
         start = start or Start(launch, *free_engine(launch.environment))
@@ -186,7 +194,7 @@ class Client:
 
     def _open(self) -> asyncio.Future[Replied]:
         if self._opening is None:
-            self._opening = self._link.call(Open(self.launch))
+            self._opening = self._link.call(Open.of(self.launch))
         return self._opening
 
 

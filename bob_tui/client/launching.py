@@ -1,5 +1,6 @@
 """Gets a socket to an engine: a running session's, one that is kept warm, or a new one."""
 
+import fcntl
 import hashlib
 import os
 import socket
@@ -34,9 +35,10 @@ def free_engine(environment: Mapping[str, str]) -> tuple[socket.socket, Path]:
         if path := claim_spare(spare):
             if connection := connect_to(path):
                 return connection, path
-            path.unlink()
+            path.unlink(missing_ok=True)
     path = folder / f"{new_id()}.sock"
     with socket.socket(socket.AF_UNIX) as listener, open(log_path(path), "wb") as log:
+        fcntl.flock(log, fcntl.LOCK_EX)  # The engine inherits it, which shows that it is alive.
         listener.bind(str(path))
         listener.listen()
         connection = socket.socket(socket.AF_UNIX)

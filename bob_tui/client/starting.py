@@ -33,6 +33,14 @@ def resolve_resume(launch: Launch) -> Launch:
     return msgspec.structs.replace(launch, resume=session)
 
 
+def workspace_of(launch: Launch) -> str:
+    """A resumed session works where it began, wherever it is launched from."""
+    from bob_tui.store.sessions import describe_session
+
+    stored = describe_session(launch.resume) if launch.resume else None
+    return stored.workspace if stored else launch.workspace
+
+
 def join_running(launch: Launch) -> Start | None:
     found = holder(session_folder(launch.resume)) if launch.resume else None
     if found is None:

@@ -13,7 +13,7 @@ def main() -> None:
     from pathlib import Path
 
     from bob_tui.engine.server import Engine
-    from bob_tui.store.sockets import log_path
+    from bob_tui.store.sockets import clear_dead_engines, log_path
 
     gc.freeze()
     gc.enable()
@@ -24,6 +24,7 @@ def main() -> None:
     loop.run_until_complete(Engine(path, sys.argv[3]).run(listener))
     if not os.fstat(sys.stderr.fileno()).st_size:
         log_path(path).unlink(missing_ok=True)
+    clear_dead_engines(path.parent)
     os._exit(0)  # A thread may still be importing litellm, and nothing waits to be written.
 
 

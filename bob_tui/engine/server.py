@@ -5,7 +5,7 @@ import contextlib
 import logging
 import signal
 import socket
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from bob_tui.engine.handlers import load_handlers
 from bob_tui.engine.notifying import notify_of
 from bob_tui.protocol.base import Event, Request, Stored, UserError
 from bob_tui.protocol.codec import Call, Replied, encode, encode_line, request_decoder
+from bob_tui.protocol.rewind import RevertChanges, Rewind
 from bob_tui.protocol.session import Closed, Detach, EndSession, Launch, Open
 from bob_tui.store.running import Running, announce_running
 from bob_tui.store.sockets import claim_spare, spare_path, spare_sockets
@@ -29,12 +30,13 @@ _log = logging.getLogger(__name__)
 
 
 class Engine:
-    def __init__(self, path: Path, fingerprint: str = "") -> None:
+    def __init__(self, path: Path, fingerprint: str) -> None:
         self.path = path
         self.session: Session | None = None
         self._fingerprint = fingerprint
         self._handlers = load_handlers()
         self._front: Front | None = None
+        self._newcomers: set[Front] = set()
         self._stays_when_idle = False
         self._warm_seconds = 0.0
         self._lifetime = asyncio.Lock()
@@ -50,9 +52,7 @@ class Engine:
 
     async def serve(self, listener: socket.socket) -> None:
         loop = asyncio.get_running_loop()
-        server = await loop.create_unix_server(
-            lambda: Front(self._called, self._left), sock=listener
-        )
+        server = await loop.create_unix_server(self._admit, sock=listener)
         self._after(_FIRST_CALL_SECONDS, self._finished.set)
         try:
             await self._finished.wait()
@@ -62,8 +62,16 @@ class Engine:
             await self._end("The session was stopped.")
             self._after(None)
             self.path.unlink(missing_ok=True)
-            if self._fingerprint:
-                spare_path(self.path, self._fingerprint).unlink(missing_ok=True)
+            spare_path(self.path, self._fingerprint).unlink(missing_ok=True)
+
+    def _admit(self) -> Front:
+        """A launch connects at once but calls only when its interface has loaded."""
+        front = Front(self._called, self._left)
+        self._newcomers.add(front)
+        if self.session is None:
+            claim_spare(spare_path(self.path, self._fingerprint))
+            self._after(_FIRST_CALL_SECONDS, self._finished.set)
+        return front
 
     def _called(self, front: Front, call: Call) -> None:
         self._start(self._answer(front, call))
@@ -97,7 +105,11 @@ class Engine:
             if isinstance(request, Detach):
                 self._stays_when_idle = True
                 return None
-        return await self._handlers[type(request)](session, request)
+            if isinstance(request, Rewind | RevertChanges):
+                # Nothing may start a turn, or end the session, halfway through these.
+                return await self._handlers[type(request)](session, request)
+        with session.serving():
+            return await self._handlers[type(request)](session, request)
 
     async def _open(self, front: Front, launch: Launch) -> bool:
         session = self.session
@@ -105,7 +117,7 @@ class Engine:
             if launch.headless or session.launch.headless:
                 raise UserError(f"Session {session.id} is running, and a `run` cannot be shared.")
             session.refresh_environment(launch.environment, _REFRESHED_ON_ATTACH)
-        elif session and session.busy:
+        elif session and (session.busy or front is not self._front):
             return False
         else:
             try:
@@ -123,6 +135,7 @@ class Engine:
             self._dismiss(Closed("taken_over", "This session was attached from elsewhere."))
         session.jobs.unwatch()
         self._after(None)
+        self._newcomers.discard(front)
         self._front, self._stays_when_idle = front, False
         self._announce()
         session.on_event, session.on_rest = self._forward, self._consider_ending
@@ -139,6 +152,10 @@ class Engine:
 
     async def _release(self, front: Front) -> None:
         async with self._lifetime:
+            if front in self._newcomers:
+                self._newcomers.remove(front)
+                if self.session is None:
+                    self._keep_warm()
             if front is not self._front:
                 return
             self._front = None
@@ -188,20 +205,25 @@ class Engine:
             front.close()
 
     def _keep_warm(self) -> None:
-        if not self._warm_seconds or not self._fingerprint or self._has_warm_twin():
+        if self._newcomers:
+            self._after(_FIRST_CALL_SECONDS, self._finished.set)
+            return
+        if not self._warm_seconds or self._has_warm_twin():
             self._finished.set()
             return
         spare = self.path.rename(spare_path(self.path, self._fingerprint))
         # If a launch claims the socket at the last moment, it is given time to call.
         self._after(
             self._warm_seconds,
-            lambda: self._after(0 if claim_spare(spare) else 10, self._finished.set),
+            lambda: self._after(
+                0 if claim_spare(spare) else _FIRST_CALL_SECONDS, self._finished.set
+            ),
         )
 
     def _has_warm_twin(self) -> bool:
         return bool(spare_sockets(self.path.parent, self._fingerprint)) or not self.path.exists()
 
-    def _after(self, seconds: float | None, action: Any = None) -> None:
+    def _after(self, seconds: float | None, action: Callable[[], object] = lambda: None) -> None:
         """Sets the engine's one timer, or clears it."""
         if self._timer:
             self._timer.cancel()

@@ -55,7 +55,7 @@ class _Run:
         client, live = self._client, False
         await client.opened()
         for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, client.post, Stop())
+            asyncio.get_running_loop().add_signal_handler(number, self._interrupt, number)
         async for batch in client.events():
             for event in batch:
                 self._state.apply(event)
@@ -77,6 +77,10 @@ class _Run:
             self._refused,
             time.monotonic() - self._started,
         )
+
+    def _interrupt(self, number: int) -> None:
+        self._client.post(Stop())
+        asyncio.get_running_loop().remove_signal_handler(number)  # A second one does not wait.
 
     def _check_setup(self) -> None:
         if not self._state.status(Configured).model:

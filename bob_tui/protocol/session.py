@@ -1,6 +1,9 @@
 """Opening, describing and leaving a session."""
 
+import os
 from typing import Any, Literal
+
+import msgspec
 
 from bob_tui.protocol.base import Event, Frozen, Request, Status, Stored
 
@@ -19,10 +22,23 @@ class Launch(Frozen, frozen=True):
 class Open(Request[bool], frozen=True):
     """Opens or joins a session. `Opened`, its past events and `CaughtUp` come before the reply.
 
-    False means that this engine is busy with another session.
+    False means that this engine is busy with another session. The variables travel as bytes,
+    because they need not be UTF-8.
     """
 
-    launch: Launch
+    bare: Launch
+    variables: tuple[tuple[bytes, bytes], ...]
+
+    @classmethod
+    def of(cls, launch: Launch) -> "Open":
+        pairs = launch.environment.items()
+        variables = tuple((os.fsencode(name), os.fsencode(value)) for name, value in pairs)
+        return cls(msgspec.structs.replace(launch, environment={}), variables)
+
+    @property
+    def launch(self) -> Launch:
+        environment = {os.fsdecode(name): os.fsdecode(value) for name, value in self.variables}
+        return msgspec.structs.replace(self.bare, environment=environment)
 
 
 class Opened(Event, frozen=True):

@@ -1,10 +1,16 @@
 """Where engines listen. A waiting engine's socket is renamed, so that only one launch takes it."""
 
+import contextlib
+import fcntl
 import os
 import stat
+import time
 from pathlib import Path
 
 from bob_tui.protocol.base import UserError
+
+_STARTING_SECONDS = 10
+_CRASH_LOG_SECONDS = 7 * 24 * 3600
 
 
 def socket_folder() -> Path:
@@ -24,7 +30,7 @@ def socket_folder() -> Path:
 
 
 def spare_path(socket: Path, fingerprint: str) -> Path:
-    return socket.with_suffix(f".{fingerprint}")
+    return socket.with_name(f"{socket.stem}.{fingerprint}")
 
 
 def spare_sockets(folder: Path, fingerprint: str) -> list[Path]:
@@ -41,3 +47,17 @@ def claim_spare(spare: Path) -> Path | None:
 
 def log_path(socket: Path) -> Path:
     return socket.with_suffix(".log")
+
+
+def clear_dead_engines(folder: Path) -> None:
+    """A live engine holds the lock on its log. A log that tells of a crash stays for a week."""
+    for path in folder.glob("*.log"):
+        with contextlib.suppress(OSError), open(path, "rb") as log:
+            found = os.fstat(log.fileno())
+            age = time.time() - found.st_mtime
+            if age < _STARTING_SECONDS:
+                continue
+            fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            for left in folder.glob(f"{path.stem}.*"):
+                if left != path or not found.st_size or age > _CRASH_LOG_SECONDS:
+                    left.unlink()

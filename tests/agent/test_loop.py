@@ -1,3 +1,4 @@
+import asyncio
 import threading
 
 import pytest
@@ -209,3 +210,19 @@ async def test_the_users_own_command_becomes_context_without_a_turn(agent, model
     assert not model.requests
     await agent.calls([("execute_command", {"command": "true"})], Accept())
     assert "42" in said_in(model.requests[0])
+
+
+async def test_a_message_sent_right_after_a_stop_is_answered(agent, model):
+    model.reply("So far", fault="stall")
+    model.reply("As you say.")
+    await agent.say()
+    await until(lambda: agent.state.root.stream)
+    await asyncio.gather(agent.request(Stop()), agent.say("No, this way."))
+    assert (await agent.finish()).outcome == "done"
+    assert "No, this way." in said_in(model.requests[-1])
+
+
+async def test_a_message_taken_back_at_once_costs_no_request(agent, model):
+    await agent.say("Oops")
+    assert await agent.request(Withdraw()) == "Oops"
+    assert ((await agent.finish()).outcome, model.requests) == ("done", [])

@@ -1,4 +1,6 @@
+import asyncio
 import contextlib
+import fcntl
 import os
 import socket
 import threading
@@ -10,9 +12,11 @@ from bob_tui.protocol.asks import Respond
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.conversation import Say
 from bob_tui.protocol.proposals import Accept
+from bob_tui.protocol.rewind import Rewind
 from bob_tui.protocol.session import Closed, Detach, EndSession, KeepView
+from bob_tui.protocol.tasks import HandOverPlan
 from bob_tui.store.sessions import list_sessions, load_state
-from bob_tui.store.sockets import socket_folder
+from bob_tui.store.sockets import clear_dead_engines, socket_folder
 from bob_tui.store.state import SessionState
 from tests.support.agent import launch_for, until
 from tests.support.app import running_engine
@@ -23,6 +27,10 @@ class Front:
 
     def __init__(self, client):
         self.client, self.state, self.closed = client, SessionState(), None
+
+    async def turn(self, text):
+        await self.client.request(Say(text))
+        await self.until(lambda: self.state.root.history and not self.state.root.working)
 
     async def until(self, condition):
         async with contextlib.aclosing(self.client.events()) as events:
@@ -122,8 +130,7 @@ async def test_switching_goes_to_a_new_session_and_back(connect, model):
     model.reply("One.")
     front = await connect()
     first = front.state.id
-    await front.client.request(Say("Go."))
-    await front.until(lambda: front.state.root.last_answer and not front.state.root.working)
+    await front.turn("Go.")
     await front.client.switch()
     await front.until(lambda: front.state.id != first)
     assert front.state.root.history == []
@@ -133,6 +140,84 @@ async def test_switching_goes_to_a_new_session_and_back(connect, model):
     await front.until(lambda: front.closed)
     with pytest.raises(UserError, match="not running"):
         await front.client.request(Say("Anyone?"))
+
+
+async def test_an_engine_waits_for_a_launch_that_connected_as_its_session_ended(
+    engine, connect, model, ws
+):
+    first = await connect()
+    await first.client.request(KeepView("draft", "Later."))
+    late = Client.at(engine.path, launch_for(ws, model, resume=first.state.id))
+    await first.client.request(Detach())
+    await first.client.request(EndSession())
+    await first.until(lambda: first.closed)
+    assert (await opened(late)).state.view == {"draft": "Later."}
+
+
+async def test_a_second_launch_never_ends_another_ones_session(engine, connect, model, ws):
+    first, second = await connect(), Client.at(engine.path, launch_for(ws, model))
+    with pytest.raises(UserError, match="Another launch"):
+        await opened(second)
+    await second.close()
+    assert engine.session.id == first.state.id
+
+
+async def test_a_request_that_waits_ends_with_its_session(connect, model):
+    model.reply("The plan.")
+    front = await connect()
+    await front.turn("Plan.")
+    waiting = asyncio.create_task(front.client.request(HandOverPlan()))
+    await front.until(lambda: front.state.asks)
+    await front.client.switch()
+    with pytest.raises(UserError, match="has ended"):
+        await waiting
+
+
+async def test_a_message_sent_during_a_rewind_follows_it(connect, model):
+    model.reply("One.")
+    model.reply("Two.")
+    front = await connect()
+    await front.turn("First.")
+    front.client.post(Rewind(front.state.root.history[0].id, (), conversation=True))
+    front.client.post(Say("Second."))
+    await front.until(lambda: front.state.root.last_answer == "Two.")
+    assert [event.text for event in front.state.root.history] == ["Second.", "Two."]
+
+
+async def test_trust_does_not_follow_a_resume_into_another_project(engine, connect, agent, ws):
+    agent.ws = ws.with_name("other")
+    agent.ws.mkdir()
+    stored = agent.session.id
+    await agent.request(KeepView("draft", "Later."))
+    await agent.close()
+    front = await connect(trust=True)
+    await front.client.switch()
+    assert engine.session.library.trusted
+    await front.client.switch(stored)
+    assert not engine.session.library.trusted
+    await front.client.switch()
+    assert engine.session.workspace.root == agent.ws
+
+
+async def test_a_variable_that_is_not_utf8_reaches_commands_intact(connect, model, ws, monkeypatch):
+    monkeypatch.setenv("NAME", os.fsdecode(b"caf\xe9"))
+    model.reply(calls=[("execute_command", {"command": "printenv NAME > out"})])
+    model.reply("Done.")
+    await (await connect(auto_approve=True)).turn(os.fsdecode(b"Print \xff."))
+    assert (ws / "out").read_bytes() == b"caf\xe9\n"
+
+
+def test_only_the_files_of_dead_engines_are_cleared():
+    folder = socket_folder()
+    for name in ("dead.log", "dead.sock", "dead.session", "live.log", "live.sock", "crash.sock"):
+        (folder / name).touch()
+    (folder / "crash.log").write_text("MemoryError")
+    for log in folder.glob("*.log"):
+        os.utime(log, (log.stat().st_mtime - 60,) * 2)
+    with open(folder / "live.log") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        clear_dead_engines(folder)
+    assert sorted(os.listdir(folder)) == ["crash.log", "live.log", "live.sock"]
 
 
 async def test_another_protocol_version_is_a_clear_message(ws, model):

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import psutil
 
@@ -72,6 +73,8 @@ def test_formats_statuses_and_a_warm_engine_that_carries_nothing_over(command, m
 
 
 def test_wrong_usage_and_settings_give_one_message_and_status_two(command):
+    odd = Path(os.environ["TMPDIR"], os.fsdecode(b"caf\xe9"))
+    odd.mkdir()
     for done, message in (
         (command("run"), "Give `run` a prompt"),
         (command("run", "Hi", BOB_TUI_MODEL=""), "No model is set"),
@@ -79,6 +82,8 @@ def test_wrong_usage_and_settings_give_one_message_and_status_two(command):
         (command("run", "Hi", BOB_TUI_MAX_TURNS="x"), "BOB_TUI_MAX_TURNS: must be"),
         (command("run", "Hi", "--resume", "latest"), "no session"),
         (command("run", "Hi", "--workspace", "missing"), "is not a folder"),
+        (command("run", "Hi", "--workspace", odd), "caf<E9> is not UTF-8"),
+        (command("run", "Hi", "--allow-command", "it's"), "not a command prefix"),
         (command("Hi"), "needs a terminal"),
     ):
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done

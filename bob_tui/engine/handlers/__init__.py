@@ -17,7 +17,8 @@ _handlers: dict[type, Handler[Any]] = {}
 def handles(kind: type[_Request]) -> Callable[[Handler[_Request]], Handler[_Request]]:
     """A handler's result is the reply, and its `UserError` is shown to the user.
 
-    Handlers start in the order of their requests and then run side by side.
+    Handlers start in the order of their requests and then run side by side, except that a rewind
+    runs alone.
     """
 
     def register(handler: Handler[_Request]) -> Handler[_Request]:
