@@ -7,7 +7,7 @@ from tree_sitter import Language, Node, Parser
 
 from bob_tui.customize.fields import EntryError
 
-# Quoting protects a value within these alone: not in quotes, comments, arithmetic or here-documents.
+# Quoting protects a value in these alone: not in quotes, comments, arithmetic or here-documents.
 _PLAIN = {
     *("program", "list", "pipeline", "redirected_statement", "subshell", "negated_command"),
     *("if_statement", "elif_clause", "else_clause", "while_statement", "for_statement", "do_group"),

@@ -14,6 +14,7 @@ from bob_tui.customize.workflows import PLACEHOLDER
 from bob_tui.protocol.asks import Declined, Filled, Triaged
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import Finding
+from bob_tui.protocol.conversation import Notice
 from bob_tui.protocol.proposals import Accept, Reject
 from bob_tui.protocol.tasks import CancelTask, WorkflowAdvanced
 from tests.agent.test_modes import READ
@@ -145,6 +146,22 @@ async def test_a_branch_named_like_a_forced_push_is_only_a_name(agent, model, ws
     model.reply(DRAFT)
     await agent.turn("/create-pr", Filled(), Accept())
     assert git(branch, "rev-parse", "refs/heads/+main") == git(ws, "rev-parse", "HEAD")
+
+
+@pytest.mark.parametrize("typed", ["/review", "/review main"])
+async def test_review_finds_the_branch_in_a_fresh_clone(agent, model, ws, branch, typed):
+    git(ws, "branch", "-qD", "main")
+    (ws / ".env").write_text("TOKEN=CANARY7\n")
+    model.reply(json.dumps({"summary": "Fine.", "findings": []}))
+    assert (await agent.turn(typed)).outcome == "done"
+    assert "+y = x / 0" in said_in(model.requests[0])
+
+
+async def test_a_review_says_when_the_diff_did_not_fit(agent, model, ws, branch):
+    (ws / "long.py").write_text("x = 1\n" * 50_000)
+    model.reply(json.dumps({"summary": "Fine.", "findings": []}))
+    await agent.turn("/review main")
+    assert "lacks 1 file." in agent.of(Notice)[-1].text
 
 
 async def test_review_works_in_ask_mode_headless_and_as_a_tool(agent, model, ws, branch):

@@ -156,7 +156,7 @@ async def test_a_child_that_holds_the_pipes_neither_hides_a_death_nor_survives(c
 
 
 async def test_a_server_that_ignores_the_end_of_its_input_is_ended(connect, agent, record):
-    await connect(s=entry(record, linger=True))
+    await connect(s=entry(record, linger=True), deaf=entry(record, linger=True, deaf=True))
     await agent.close()
     assert alive(record) == []
 

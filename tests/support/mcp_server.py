@@ -6,6 +6,7 @@ Its one argument is a JSON object of quirks. Every message that it gets is appen
 import base64
 import json
 import os
+import signal
 import sys
 import threading
 import time
@@ -59,6 +60,8 @@ class Server:
 
     def serve(self):
         self.note({"method": "started", "pid": os.getpid()})
+        if self.quirks.get("deaf"):
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
         sys.stderr.write(self.quirks.get("stderr", "") * self.quirks.get("times", 1))
         sys.stderr.flush()
         if "junk" in self.quirks:

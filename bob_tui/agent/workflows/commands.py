@@ -18,6 +18,7 @@ from bob_tui.protocol.conversation import (
 
 if TYPE_CHECKING:
     from bob_tui.agent.session import Session
+    from bob_tui.protocol.tasks import TaskOutcome
     from bob_tui.store.state import TaskState
 
 _TIMEOUT_SECONDS = 3600
@@ -49,7 +50,7 @@ async def run_command(session: Session, delegate: Delegate, title: str, command:
 
 async def _settle(session: Session, child: TaskState) -> None:
     ((_, result),) = await Gate(session, child).settle_open_calls()
-    outcome = "failed" if _output_of(result) is None else "done"
+    outcome: TaskOutcome = "failed" if _output_of(result) is None else "done"
     end_task(session, child, outcome, result.text, wake_parent=False)
 
 

@@ -14,7 +14,7 @@ from bob_tui.workspace.paths import Workspace
 def pin_findings(
     workspace: Workspace, findings: Sequence[Finding], changes: Sequence[FileChange]
 ) -> tuple[list[Finding], list[FileChange]]:
-    """The findings with paths spelt as the diff's, and the changes with the other files they name."""
+    """The findings with their paths as the diff spells them, and the files to show them in."""
     files, pinned = {change.path: change for change in changes}, []
     for finding in findings:
         path = finding.path

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from bob_tui.diff.patch import format_patch
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import FileChange
+from bob_tui.protocol.text import counted
 from bob_tui.workspace.git import GitError, git
 from bob_tui.workspace.git_changes import merge_base, range_changes, working_changes
 from bob_tui.workspace.paths import Workspace
@@ -34,47 +35,54 @@ def gather_changes(workspace: Workspace, base: str, budget: int) -> Gathered:
     def left_out(path: str, why: str) -> None:
         notes.append(f"{path} was left out: {why}.")
 
-    changes, scope = [] if base else working_changes(root, "HEAD", left_out), "the uncommitted work"
+    def changes_since(revision: str) -> list[FileChange]:
+        notes.clear()
+        return _open_to_model(workspace, working_changes(root, revision, left_out), notes)
+
+    changes, scope = [] if base else changes_since("HEAD"), "the uncommitted work"
     if not changes:
-        try:
-            base = base or _default_base(root, _remote(root))
-        except UserError:
-            raise UserError("There are no uncommitted changes to review.") from None
-        changes = working_changes(root, merge_base(root, base, "HEAD"), left_out)
-        scope = f"this branch against {base}"
-    changes = _open_to_model(workspace, changes, notes)
+        remote = _remote(root)
+        base = base or _default_base(root, remote)
+        # A fresh clone has only the remote's copy of a branch that is not checked out.
+        if not _exists(root, f"refs/heads/{base}") and base != "HEAD":
+            base = _on_remote(root, remote, base)
+        if base:
+            changes = changes_since(merge_base(root, base, "HEAD"))
+            scope = f"this branch against {base}"
     if not changes:
         raise UserError(" ".join([f"There is nothing to review in {scope}.", *notes]))
     files = "\n".join(change.path for change in changes)
-    return Gathered(
-        {"diff": _diff(changes, budget), "files": files, "scope": scope}, changes, notes
-    )
+    values = {"diff": _diff(changes, budget, notes), "files": files, "scope": scope}
+    return Gathered(values, changes, notes)
 
 
 def gather_branch(workspace: Workspace, base: str, budget: int, search_path: str) -> Gathered:
     root, notes = workspace.root, list[str]()
-    branch, remote = _line(root, "branch", "--show-current"), _remote(root)
+    remote, branch = _remote(root), _line(root, "branch", "--show-current")
     if not branch:
         raise UserError("HEAD is detached. Make a branch first.")
     if not remote:
         raise UserError("This repository has no remote to push to. Add one with `git remote add`.")
     base = (base or _default_base(root, remote)).removeprefix(f"{remote}/")
+    if not base:
+        raise UserError("The base branch could not be found. Name it after the command.")
     if base == branch:
         raise UserError(f"You are on {base}, the base itself. Make a branch for the work first.")
-    known = f"{remote}/{base}" if _exists(root, f"refs/remotes/{remote}/{base}") else base
-    fork = merge_base(root, known, "HEAD")
+    fork = merge_base(root, _on_remote(root, remote, base), "HEAD")
     commits = _line(root, "log", "--reverse", "-n100", "--format=- %s%n%b", f"{fork}..HEAD")
     if not commits:
         raise UserError(f"{branch} has no commits that {base} lacks. Commit the work first.")
     if _line(root, "status", "--porcelain"):
         notes.append("Uncommitted changes are not part of the pull request.")
+    if _line(root, "rev-parse", "--show-prefix"):
+        notes.append("Only this folder's part of the diff is read, but the whole branch is pushed.")
     changes = _open_to_model(workspace, range_changes(root, fork, "HEAD"), notes)
     values = {
         "base": base,
         "branch": branch,
         "remote": remote,
         "commits": commits,
-        "diff": _diff(changes, budget),
+        "diff": _diff(changes, budget, notes),
         "template": _template(workspace) or "(none)",
         "compare_link": compare_link(_line(root, "remote", "get-url", remote), base, branch),
         "gh": shutil.which("gh", path=search_path) or "",
@@ -104,7 +112,7 @@ def _open_to_model(
     return kept
 
 
-def _diff(changes: Sequence[FileChange], budget: int) -> str:
+def _diff(changes: Sequence[FileChange], budget: int, notes: list[str]) -> str:
     shown, skipped = [], []
     for change in changes:
         patch = format_patch([change]).decode(errors="replace")
@@ -114,6 +122,9 @@ def _diff(changes: Sequence[FileChange], budget: int) -> str:
         else:
             skipped.append(change.path)
     if skipped:
+        notes.append(
+            f"The diff is too long to give whole: it lacks {counted(len(skipped), 'file')}."
+        )
         shown.append(f"\nAlso changed, but too long to show; read them: {', '.join(skipped[:300])}")
     return "".join(shown)
 
@@ -128,7 +139,10 @@ def _template(workspace: Workspace) -> str:
 
 
 def _remote(root: Path) -> str:
-    remotes = _line(root, "remote").split()
+    try:
+        remotes = _line(root, "remote").split()
+    except GitError as error:
+        raise UserError(f"This needs a git repository. git says: {error}") from error
     return "origin" if "origin" in remotes else next(iter(remotes), "")
 
 
@@ -140,7 +154,11 @@ def _default_base(root: Path, remote: str) -> str:
             return f"{remote}/{name}"
         if _exists(root, f"refs/heads/{name}"):
             return name
-    raise UserError("The base branch could not be found. Name it after the command.")
+    return ""
+
+
+def _on_remote(root: Path, remote: str, branch: str) -> str:
+    return f"{remote}/{branch}" if _exists(root, f"refs/remotes/{remote}/{branch}") else branch
 
 
 def _exists(root: Path, reference: str) -> bool:
