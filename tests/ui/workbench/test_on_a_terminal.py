@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from bob_tui.store.sessions import list_sessions
+from bob_tui.store.sessions import list_sessions, load_state
 from tests.support.screen import engines_of, wait_until
 from tests.support.workbench import pasted
 
@@ -48,6 +48,7 @@ def test_a_dead_engine_is_resumed_and_the_draft_survives_a_hang_up(screen, model
     terminal.shows("›")
     terminal.type("Hello\r")
     terminal.shows("First answer.")
+    terminal.until(lambda: load_state(list_sessions(ws)[0].id).root.last_answer)
     terminal.type("see " + pasted("line\n" * 50) + " half")
     terminal.shows("half")
     (engine,) = engines_of(Path(os.environ["TMPDIR"]))
@@ -60,7 +61,7 @@ def test_a_dead_engine_is_resumed_and_the_draft_survives_a_hang_up(screen, model
     terminal.hides("has stopped")
     terminal.type(" done")
     terminal.shows(" done")
-    assert "First answer." in terminal.text
+    terminal.shows("First answer.")
     terminal.process.kill(signal.SIGHUP)
     terminal.exit_status()
     wait_until(lambda: not list_sessions(ws)[0].running)
