@@ -40,13 +40,15 @@ class Connection(JsonRPCClient):
         for method, handler in handlers.items():
             self.feature(method)(_function(handler))
         self._complaints = b""
+        self._drain: asyncio.Task[None] | None = None
 
     async def start(self, command: Sequence[str], root: Path, environment: dict[str, str]) -> None:
         try:
             await self.start_io(*command, cwd=root, env=environment, start_new_session=True)
         except OSError as error:
             raise ServerError(f"could not be run ({error.strerror})") from error
-        self._async_tasks.append(asyncio.create_task(self._drain_errors()))
+        self._drain = asyncio.create_task(self._drain_errors())
+        self._async_tasks.append(self._drain)
 
     @property
     def alive(self) -> bool:
@@ -62,6 +64,8 @@ class Connection(JsonRPCClient):
                 await asyncio.sleep(0.1)  # it is still loading, and asks to be asked again
             except RuntimeError:  # how pygls fails a request when the process ends
                 break
+        if self._drain:  # its last words may still be in the pipe
+            await asyncio.wait([self._drain], timeout=0.5)
         words = self._complaints.decode(errors="replace").strip().partition("\n")[0][:200]
         raise ServerError(f"stopped ({words})" if words else "stopped")
 

@@ -51,7 +51,8 @@ def references_by_name(
     words = {os.path.basename(folder) if by_folder else stem, target.chain[target.namespaces]}
     if target.namespaces:
         words.add(target.chain[target.namespaces - 1])
-    hint = re.compile("|".join(rf"\b{re.escape(word)}\b" for word in words if word).encode())
+    named = (rf"\b{re.escape(word)}\b" for word in words if word)
+    hint = re.compile("|".join([*named, r"(?:crate|super)::\*"]).encode())
 
     others = [name for name in files if name != home.source.name]
     # With a common name there is no time to parse all, so the files that may import it go first.
@@ -63,7 +64,9 @@ def references_by_name(
     for each in reading.outlines(reading.sources(others)):
         name = each.source.name
         found[name] = list(_uses(each, home, target))
-        if any(hint.search(each.source.text, start, end) for start, end in each.imports):
+        # In the other languages, a folder is a package, within which nothing is imported.
+        is_beside = not each.source.language.file_scoped and os.path.dirname(name) == folder
+        if is_beside or any(hint.search(each.source.text, *span) for span in each.imports):
             importers.add(name)
         total += len(found[name])
         if total >= ENOUGH:

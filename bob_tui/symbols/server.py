@@ -32,8 +32,15 @@ _CAPABILITIES = {
     "workspace": {"workspaceFolders": True, "configuration": True},
     "experimental": {"serverStatusNotification": True},
 }
-# Without these, TypeScript answers from one file while it loads, and downloads type packages.
-_OPTIONS = {"disableAutomaticTypingAcquisition": True, "tsserver": {"useSyntaxServer": "never"}}
+_OPTIONS = {
+    # It would answer from one file while it loads, and download type packages.
+    "typescript-language-server": {
+        "disableAutomaticTypingAcquisition": True,
+        "tsserver": {"useSyntaxServer": "never"},
+    },
+    # It would build the project, and hold the lock that the agent's own builds need.
+    "rust-analyzer": {"checkOnSave": False},
+}
 
 
 @dataclass(frozen=True)
@@ -85,7 +92,7 @@ class Server:
             "rootUri": root.as_uri(),
             "workspaceFolders": self._folders,
             "capabilities": _CAPABILITIES,
-            "initializationOptions": _OPTIONS if self.title.startswith("typescript") else {},
+            "initializationOptions": _OPTIONS.get(self.title, {}),
         }
         self._offers = (await self.connection.request("initialize", greeting))["capabilities"]
         self.connection.notify("initialized", {})
