@@ -62,8 +62,9 @@ class Models:
         if name.startswith("demo/"):
             return
         with contextlib.suppress(UserError):  # the first request will say what is wrong
-            access = (await self.credentials()).access(name)
-            if not (access.provider == "openai" and access.address):
+            credentials = await self.credentials()
+            access = credentials.access(name) if name else None
+            if access and not (access.provider == "openai" and access.address):
                 await load_tokenizer()
 
     async def credentials(self) -> Credentials:
