@@ -89,12 +89,12 @@ def _between_anchors(old: Sequence[AnyStr], new: Sequence[AnyStr], gap: Run) -> 
     left, right = old[old_at:old_end], new[new_at:new_end]
     in_left, in_right = Counter(left), Counter(right)
     place = dict(zip(right, count(new_at)))
-    unique: list[tuple[int, int]] = [
+    unique = [
         (index, place[line])
         for index, line in enumerate(left, old_at)
         if in_right.get(line) == 1 and in_left[line] == 1
     ]
-    anchors = _longest_rising(unique)
+    anchors: list[tuple[int, int]] = _longest_rising(unique)
     # A few stray anchors among many repeated lines would tear apart a far longer match.
     if len(anchors) * 4 < sum(map(place.__contains__, left)):
         anchors = []

@@ -102,6 +102,15 @@ def test_bad_input_gets_one_clear_line(ws, changed, command, target, patch, caus
     assert changed.read_bytes() == BOTH
 
 
+def test_a_long_review_shows_its_first_files_and_then_reads_the_rest_unprompted(ws, screen):
+    commit_all(ws)
+    for number in range(FIRST_FILES + 5):
+        (ws / f"f{number}").write_text("new\n")
+    review = screen("review")
+    review.shows(f"0/{FIRST_FILES + 5} decided")
+    assert "reading…".encode() in review.output
+
+
 @pytest.mark.parametrize("fits", [True, False])
 def test_keys_typed_ahead_act_on_all_of_a_long_patch_or_on_none(ws, screen, tmp_path, fits):
     changes = [FileChange(f"f{number}", None, b"new\n") for number in range(FIRST_FILES + 20)]

@@ -32,6 +32,12 @@ class ReviewApp(BaseApp[bool | UserError]):
         if self._warning:
             self.tell(self._warning, "warning")
 
+    def post_display_hook(self) -> None:
+        """Frames made during start-up's batch never reach the terminal."""
+        screen = self.screen
+        if self._review.partial and isinstance(screen, _LoadingScreen) and not self._batch_count:
+            screen.call_later(screen.complete)
+
 
 class _LoadingScreen(ReviewScreen):
     def __init__(self, review: Review, purpose: Purpose, load: Loader | None) -> None:
@@ -39,15 +45,12 @@ class _LoadingScreen(ReviewScreen):
         super().__init__(review, purpose)
         self._load = load
 
-    def on_mount(self) -> None:
-        self.call_after_refresh(self._complete)
-
     def take_input(self, event: events.Key | events.Paste) -> bool:
         """No key acts on a part of the review."""
-        self._complete()
+        self.complete()
         return self.review.partial
 
-    def _complete(self) -> None:
+    def complete(self) -> None:
         load, self._load = self._load, None
         if load:
             gc.disable()  # A collection would walk all that is loaded, now and between keys.
