@@ -1,9 +1,9 @@
-"""Jobs and their screens. Nothing here is stored: the requests carry the user's keystrokes."""
+"""Jobs and their screens. Requests carry the user's keystrokes, and are never stored."""
 
 import enum
 from typing import Literal
 
-from bob_tui.protocol.base import Event, Frozen, Request, Status
+from bob_tui.protocol.base import Event, Frozen, Request, Status, Stored
 
 SHELL = "shell"
 DEFAULT_COLOUR = -1
@@ -11,7 +11,10 @@ RGB = 1 << 24
 
 
 class JobInfo(Frozen, frozen=True):
-    """`ending` says how it ended, and is empty while any of its processes lives."""
+    """`ending` says how it ended, and is empty while any of its processes lives.
+
+    `unanswered` says that it ended at a prompt, whose answer the user may be about to type.
+    """
 
     id: str
     command: str
@@ -19,12 +22,19 @@ class JobInfo(Frozen, frozen=True):
     waiting: bool = False
     ending: str = ""
     failed: bool = False
+    unanswered: bool = False
 
 
 class JobList(Status, frozen=True):
     """The live jobs and the latest that ended, oldest first."""
 
     jobs: tuple[JobInfo, ...] = ()
+
+
+class JobNumbered(Stored, frozen=True):
+    """The conversation may name this job, so a resumed session numbers its own from here on."""
+
+    number: int
 
 
 class Look(enum.IntFlag):

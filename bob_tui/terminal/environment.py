@@ -1,10 +1,14 @@
 """The environment that commands run in."""
 
+import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
-# Credentials that also serve other tools, such as AWS_* and GITHUB_TOKEN, stay.
+from bob_tui.protocol.base import UserError
+from bob_tui.store.keys import load_keys
+
+# Credentials that also serve other tools, such as AWS_* and HF_TOKEN, stay unless a model uses them.
 _PROVIDERS = """
     ABLITERATION AI21 AIAND AIHUBMIX AIML ALEPHALPHA ALEPH_ALPHA AMAZON_NOVA ANTHROPIC ANYSCALE ARK
     AZURE AZURE_AI AZURE_OPENAI BASETEN BEDROCK_MANTLE BOB BOBSHELL BYTEZ CEREBRAS CHARITY_ENGINE
@@ -29,9 +33,24 @@ _KEY_NAMES = {
 _WITHHELD = re.compile(
     r"(?:BOB_TUI|LITELLM)_.*"
     r"|AZURE_(?:OPENAI_)?AD_TOKEN|AWS_BEARER_TOKEN_BEDROCK|WATSONX_(?:TOKEN|ZENAPIKEY)"
-    r"|CLAUDE_CODE_OAUTH_TOKEN|COMETAPI_KEY|FIREWORKS_AI_TOKEN|FRIENDLI_TOKEN",
+    r"|CLAUDE_CODE_OAUTH_TOKEN|(?:AIML|COMET)API_KEY|FIREWORKS_AI_TOKEN|FRIENDLI_TOKEN",
     re.IGNORECASE,
 )
+# A provider's variables begin with its name, but for these.
+_OTHER_PREFIXES = {
+    "BEDROCK": "AWS",
+    "SAGEMAKER": "AWS",
+    "HUGGINGFACE": "HF",
+    "SCALEWAY": "SCW",
+    "VERCEL": "VERCEL_OIDC",
+}
+_BARE_BEDROCK_NAME = re.compile(r"[a-z-]+\.[a-z][^/]*")
+_CREDENTIAL = (
+    r"_(?:API_?KEY|(?:API_|ACCESS_|SESSION_)TOKEN|SECRET_(?:ACCESS_)?KEY|ACCESS_KEY_ID"
+    r"|CLIENT_SECRET|CREDENTIALS|JWT)"
+)
+# A shorter key may be a local server's placeholder, such as "lm-studio", which is in PATH too.
+_UNMISTAKABLE_KEY = 16
 # These describe the terminal that the app runs in, not the one that a command gets.
 _OUTER_TERMINAL = re.compile(
     r"COLUMNS|LINES|TERMCAP|GPG_TTY|TERM_PROGRAM(?:_VERSION)?|LC_TERMINAL(?:_VERSION)?"
@@ -58,14 +77,46 @@ _SETTINGS: dict[Origin, dict[str, str]] = {
 
 def command_environment(launch_environment: Mapping[str, str]) -> dict[str, str]:
     """The launch's variables, without model providers' keys and without ours."""
-    ours = launch_environment.get("BOB_TUI_API_KEY")
     return {
         name: value
         for name, value in launch_environment.items()
-        if name not in _KEY_NAMES
-        and not _WITHHELD.fullmatch(name)
-        and not (value == ours and name.endswith(("KEY", "TOKEN")))
+        if name not in _KEY_NAMES and not _WITHHELD.fullmatch(name)
     }
+
+
+def withhold_keys_in_use(
+    environment: dict[str, str],
+    launch_environment: Mapping[str, str],
+    models: Iterable[str],
+    api_key: str,
+) -> None:
+    """Removes each variable, whatever its name, that holds a key of these models or one of ours."""
+    keys = [api_key]
+    with contextlib.suppress(UserError):  # a broken file is reported when a model is needed
+        keys += [account.get("api_key", "") for account in load_keys().accounts.values()]
+    for model in filter(None, models):
+        names = filter(_key_names_of(model).fullmatch, launch_environment)
+        keys += [launch_environment[name] for name in names]
+    for key in filter(None, map(str.strip, keys)):
+        for name, value in list(environment.items()):
+            if _holds(name, value, key):
+                del environment[name]
+
+
+def _key_names_of(model: str) -> re.Pattern[str]:
+    provider = "bedrock" if _BARE_BEDROCK_NAME.fullmatch(model) else model.partition("/")[0]
+    provider = re.escape(provider.upper().removesuffix("_CHAT"))
+    family = provider.partition("_")[0]
+    names = f"(?:{provider}|{provider.replace('_', '')}|{family}){_CREDENTIAL}"
+    if other := _OTHER_PREFIXES.get(family):
+        names += f"|{other}(?:{_CREDENTIAL}|_TOKEN)"
+    return re.compile(names)
+
+
+def _holds(name: str, value: str, key: str) -> bool:
+    if len(key) >= _UNMISTAKABLE_KEY:
+        return key in value
+    return value.strip() == key and bool(re.search("KEY|TOKEN|SECRET", name.upper()))
 
 
 def terminal_environment(environment: Mapping[str, str], origin: Origin) -> dict[str, str]:

@@ -45,6 +45,7 @@ class Job:
         self.entered = False
         self.waiting = False
         self.stopped = ""
+        self._unanswered = False
         self.process = Process(size, self._take_output, self._process_changed)
         # Nothing of the user's own shell is recorded.
         self.transcript = None if origin == "shell" else Transcript(size, output_file)
@@ -79,7 +80,8 @@ class Job:
         ending = "" if self.alive else self.ending
         failed = not self.alive and self.process.exit_code != 0
         waiting = self.waiting and not self.entered
-        return JobInfo(self.id, self.command, self.background, waiting, ending, failed)
+        unanswered = self._unanswered and not self.alive
+        return JobInfo(self.id, self.command, self.background, waiting, ending, failed, unanswered)
 
     @property
     def display(self) -> Display:
@@ -142,6 +144,7 @@ class Job:
         """Input that may be recorded, unlike the user's."""
         if self.alive:
             self.process.write(data)
+            self._unanswered = False
             self._note_activity()
 
     def type(self, data: bytes) -> None:
@@ -215,7 +218,7 @@ class Job:
         elif self.origin == "shell":  # what ran in it may have ended
             self._announce()
         elif self._seems_to_wait():
-            self.waiting = True
+            self.waiting = self._unanswered = True
             self._announce()
         elif not self.background or quiet < 5 * LONGEST_CHECK_SECONDS:
             self._check_in(min(quiet, LONGEST_CHECK_SECONDS))

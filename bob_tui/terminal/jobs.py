@@ -3,11 +3,11 @@
 import asyncio
 import importlib
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from bob_tui.protocol.base import Event, UserError, new_id
-from bob_tui.protocol.terminal import SHELL, JobList, WatchTerminal
+from bob_tui.protocol.terminal import SHELL, JobList, JobNumbered, WatchTerminal
 from bob_tui.protocol.text import one_line
 from bob_tui.terminal.environment import Origin, terminal_environment
 from bob_tui.terminal.job import Job
@@ -27,7 +27,12 @@ class Jobs:
     """`on_change` is called whenever `busy` may have changed."""
 
     def __init__(
-        self, folder: Path, root: Path, environment: dict[str, str], emit: Callable[[Event], None]
+        self,
+        folder: Path,
+        root: Path,
+        environment: dict[str, str],
+        emit: Callable[[Event], None],
+        past: Iterable[Event] = (),
     ) -> None:
         self.on_change: Callable[[], None] = lambda: None
         self.viewer = Viewer(emit)
@@ -37,7 +42,8 @@ class Jobs:
         self._unlisted: dict[str, Job] = {}
         self._runs: set[asyncio.Task[None]] = set()
         self._too_young: set[str] = set()
-        self._count = 0
+        numbers = (event.number for event in past if isinstance(event, JobNumbered))
+        self._count = self._recorded = max(numbers, default=0)
         self._queue = asyncio.Lock()
         self._wanted: WatchTerminal | None = None
         self._listed = JobList()
@@ -69,6 +75,9 @@ class Jobs:
 
     def find(self, id: str) -> Job | None:
         return self._jobs.get(id) or self._unlisted.get(id)
+
+    def once_ran(self, id: str) -> bool:
+        return id.isascii() and id.isdigit() and len(id) < 10 and 0 < int(id) <= self._count
 
     def warm_up(self, watched: bool) -> None:
         """Starts what a command will need, while the user is still deciding."""
@@ -154,6 +163,7 @@ class Jobs:
 
     def _publish(self) -> None:
         self._retire_old_jobs()
+        self._record_numbers()
         known = (
             job for id, job in self._jobs.items() if id not in self._too_young or not job.alive
         )
@@ -162,6 +172,13 @@ class Jobs:
             self._listed = listed
             self._emit(listed)
         self.on_change()
+
+    def _record_numbers(self) -> None:
+        """The number of a command that ends at once is told to nobody."""
+        lasting = (job for job in self.live if job.background or job.id not in self._too_young)
+        if (newest := max((int(job.id) for job in lasting), default=0)) > self._recorded:
+            self._recorded = newest
+            self._emit(JobNumbered(newest))
 
     def _retire_old_jobs(self) -> None:
         """The model may ask for a background job's result long after its screen has gone."""

@@ -33,16 +33,14 @@ class Privacy:
 
     def typed(self, data: bytes, mode: InputMode, full_screen: bool) -> None:
         """Call it once all earlier output has been filtered."""
-        if full_screen:
-            self.typed_on_screen = True
-            return
+        self.typed_on_screen |= full_screen
         keys = data.decode(errors="replace").replace("\n", "\r")
         lines = self._complete_lines(keys)
         for line in lines[-MOST_BLANKED:]:
             self._lines[line] = None
         for line in list(self._lines)[:-MOST_BLANKED]:
             del self._lines[line]
-        if mode == "secret":
+        if mode == "secret" or full_screen:
             return
         if typed := keys.strip(_SILENT_KEYS):
             edits = not typed.replace("\r", "").isprintable()

@@ -10,6 +10,7 @@ import struct
 import subprocess
 import sys
 import termios
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -18,6 +19,11 @@ from bob_tui.protocol.base import UserError
 from bob_tui.terminal.environment import command_environment
 
 READ_BYTES = 65536
+# Output that is costly to render is read in smaller portions, so that the engine stays responsive.
+SMALLEST_PORTION, FIRST_PORTION = 128, 1024
+PORTION_SECONDS = 0.005
+# More than a terminal's own buffers hold.
+BUFFERED_BYTES = 2 * READ_BYTES
 # Little at a time, with the echo read in between: a terminal drops what it cannot echo.
 WRITE_BYTES = 1024
 MAX_UNSENT_BYTES = 16 * 2**20
@@ -87,6 +93,7 @@ class Process:
         self._warden = 0
         self._device = ""
         self._unsent = bytearray()
+        self._portion = FIRST_PORTION
         self._readable = asyncio.Event()
 
     @property
@@ -110,6 +117,7 @@ class Process:
                 self._loop.add_reader(line.fileno(), self._readable.set)
                 try:
                     await self._listen(line)
+                    await self._read_remains()
                 finally:
                     self._loop.remove_reader(line.fileno())
         except OSError as error:
@@ -174,16 +182,23 @@ class Process:
         return self.started and len(followers(self._warden)) > 1
 
     def drain(self) -> None:
-        """Passes on what is waiting, which is never more than the terminal's own buffers hold."""
-        for _ in range(4):
-            if not self._read():
-                return
+        """Passes on what is waiting, unless that would take long."""
+        left, deadline = BUFFERED_BYTES, time.thread_time() + 4 * PORTION_SECONDS
+        while left > 0 and time.thread_time() < deadline and (count := self._read()):
+            left -= count
 
-    def _read(self) -> bool:
-        """Whether more may be waiting."""
-        data = bytearray()
+    async def _read_remains(self) -> None:
+        """Passes on all that has been written so far."""
+        left = BUFFERED_BYTES
+        while left > 0 and (count := self._read()):
+            left -= count
+            await asyncio.sleep(0)
+
+    def _read(self) -> int:
+        """How much was read, or 0 if that was all."""
+        data, portion = bytearray(), self._portion
         try:
-            while len(data) < READ_BYTES and (chunk := os.read(self._master, READ_BYTES)):
+            while len(data) < portion and (chunk := os.read(self._master, portion - len(data))):
                 data += chunk
         except BlockingIOError:
             pass
@@ -191,8 +206,13 @@ class Process:
             if self._master >= 0:
                 self._loop.remove_reader(self._master)
         if data:
+            started = time.thread_time()
             self._on_output(bytes(data))
-        return len(data) >= READ_BYTES
+            if time.thread_time() - started > PORTION_SECONDS:
+                self._portion = max(portion // 4, SMALLEST_PORTION)
+            elif len(data) == portion:
+                self._portion = min(2 * portion, READ_BYTES)
+        return portion if len(data) == portion else 0
 
     def _send(self) -> None:
         if self._master < 0:
@@ -227,7 +247,7 @@ class Process:
             if descriptors:
                 self._attach(descriptors[0], int(said["started"]))
             if self.started and "exited" in said:
-                self.drain()
+                await self._read_remains()
                 self.exit_code = int(said["exited"])
             self._on_change()
 
@@ -260,7 +280,6 @@ class Process:
 
     def _release(self) -> None:
         if self._master >= 0:
-            self.drain()
             self._loop.remove_reader(self._master)
             self._loop.remove_writer(self._master)
             os.close(self._master)

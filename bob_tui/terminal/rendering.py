@@ -54,7 +54,7 @@ class BinaryFilter:
             return data
         text = data.decode(errors="replace")
         first, last = _JUNK.search(text), _JUNK.search(text[::-1])
-        if not (first and last and (within or text.count("\ufffd") >= 8)):
+        if not (first and last and (within or text.count("\ufffd") >= 8 or "\0" * 8 in text)):
             self._within = within and len(data) < 256 and not data.endswith(b"\n")
             return data
         self._within = True

@@ -124,9 +124,12 @@ async def _time_out(job: Job, seconds: float) -> Result:
 
 async def prepare_job(arguments: ManageJob, context: Context) -> Prepared:
     jobs = context.session.jobs
-    job = jobs.find(arguments.job_id.removeprefix("job").strip())
+    id = arguments.job_id.removeprefix("job").strip()
+    job = jobs.find(id)
     if not job or job.origin == "shell":
         running = f"These run:\n{jobs.describe_live()}" if jobs.live else "None is running."
+        if jobs.once_ran(id):
+            raise UserError(f"Job {id} has ended, and its output is no longer kept. {running}")
         raise UserError(f"There is no job {arguments.job_id!r}. {running}")
     if arguments.input and not job.alive:
         raise UserError(

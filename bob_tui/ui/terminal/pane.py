@@ -10,6 +10,7 @@ from textual import events
 from textual.geometry import Offset, Size
 from textual.message import Message
 from textual.strip import Strip
+from textual.timer import Timer
 from textual.widget import Widget
 
 from bob_tui.protocol import terminal
@@ -27,6 +28,8 @@ from bob_tui.ui.workbench import Workbench
 
 ALL_ROWS = 1_000_000
 GUTTER = 1
+# Long enough for the next key of someone who has not seen the command end.
+LINGER_SECONDS = 1.0
 _NO_FRAME = TerminalFrame("", 0, {})
 
 
@@ -59,6 +62,7 @@ class TerminalPane(Widget, can_focus=True):
         self._frame = _NO_FRAME
         self._rows: dict[int, tuple[Run, ...]] = {}
         self._extending = False
+        self._leaving: Timer | None = None
         self._drawn_tabs: object = None
         self._mouse = Mouse(workbench, lambda: self.run_worker(self._copy()))
 
@@ -113,6 +117,7 @@ class TerminalPane(Widget, can_focus=True):
             self._workbench.post(terminal.OpenShell())
             if SHELL not in self._jobs or self._jobs[SHELL].ending:
                 self._watched = None
+        self._stay()
         self.capturing = True
         self._choose(job)
         self.post_message(self.Entered())
@@ -135,6 +140,7 @@ class TerminalPane(Widget, can_focus=True):
         """Called before any binding sees a key or a paste. True if it went to the job."""
         if not self.capturing:
             return False
+        self._stay()
         if isinstance(event, events.Paste):
             self._workbench.post(terminal.PasteText(self._shown, event.text))
         elif isinstance(event, events.Key):
@@ -177,7 +183,10 @@ class TerminalPane(Widget, can_focus=True):
 
     def hint_for(self, action: str) -> str | None:
         if action == "leave":
-            return "leave; every other key goes to the program" if self._alive else "leave"
+            others = (
+                "every other key goes to the program" if self._alive else "the command has ended"
+            )
+            return f"leave; {others}"
         if action == "enter" and not self._alive:
             return ""
         if action == "select" and self._frame.selecting:
@@ -307,6 +316,10 @@ class TerminalPane(Widget, can_focus=True):
             self.action_leave()
             if not self._jobs[SHELL].failed:
                 shown = next((id for id in reversed(self._jobs) if id != SHELL), "")
+        elif self.capturing and not self._alive and shown in before and not before[shown].ending:
+            self._repaint(range(self.size.height))  # without the cursor
+            if shown in self._jobs and not self._jobs[shown].unanswered:
+                self._leaving = self.set_timer(LINGER_SECONDS, self.action_leave)
         new = [job for job in listed.jobs if job.id not in before and job.id != SHELL]
         asking = [job for job in self._foreground() if job.waiting and job != before.get(job.id)]
         in_use = self.capturing or (self.has_focus and shown in self._jobs)
@@ -355,9 +368,16 @@ class TerminalPane(Widget, can_focus=True):
         if self._on_screen and (shown := sorted(y for y in rows if y < self.size.height)):
             cast(DisplayApp[Any], self.app).repaint_rows(self, shown)
 
+    def _stay(self) -> None:
+        if self._leaving:
+            self._leaving.stop()
+            self._leaving = None
+
     def _release(self) -> None:
+        """A command that has begun meanwhile takes the place of one that has ended."""
+        self._stay()
         self.capturing = False
-        self._choose(self._shown)
+        self._choose(self._shown if self._alive else self._current() or self._shown)
 
     def _watch(self) -> None:
         if not self.is_attached:
