@@ -3,18 +3,16 @@ import pytest
 from tests.support.fence import Fence
 from tests.support.talk import Talk
 
-_attempts = []
-_fence = Fence(_attempts.append)
+_fence = Fence(lambda attempt: _fence.attempts.append(attempt))
 
 
 @pytest.fixture(autouse=True)
 def fence(model):
     """No test here may reach anything but its own server."""
-    _fence.ports = {model.port}
-    _attempts.clear()
+    _fence.ports, _fence.attempts = {model.port}, []
     yield _fence
     _fence.ports = None
-    assert _attempts == []
+    assert _fence.attempts == []
 
 
 @pytest.fixture

@@ -4,9 +4,11 @@ import json
 import tomllib
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 
-from tests.support import fence
+from bob_tui.llm.model import ModelError
+from tests.support import fence as fencing
 from tests.support.wires import WIRES, settings_for
 
 WATCH = """
@@ -21,7 +23,7 @@ report("watching")
 
 def test_start_up_and_a_turn_on_each_wire_try_no_other_connection(command, model, ws, tmp_path):
     log = tmp_path / "attempts"
-    watch = WATCH.format(log=str(log), fence=fence.__file__, port=model.port)
+    watch = WATCH.format(log=str(log), fence=fencing.__file__, port=model.port)
     (tmp_path / "sitecustomize.py").write_text(watch)
     (ws / ".env").write_text("APP_DB=main\n")
     # One engine serves all five, by way of a subagent on each wire.
@@ -53,3 +55,11 @@ def test_the_two_malicious_releases_of_litellm_can_never_be_installed():
     requirements = map(Requirement, project["dependencies"])
     allowed = next(each for each in requirements if each.name == "litellm").specifier
     assert list(allowed.filter(["1.82.7", "1.82.8", "1.115.1"])) == ["1.115.1"]
+
+
+async def test_the_fence_does_see_litellm_s_connections(talk, fence):
+    fence.ports = set()
+    with pytest.raises(ModelError, match="Cannot reach"):
+        await talk.reply()
+    assert str(talk.server.port) in fence.attempts.pop()
+    fence.attempts.clear()
