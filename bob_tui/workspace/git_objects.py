@@ -10,7 +10,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -63,13 +63,15 @@ class GitObjects:
     def read(self, names: set[bytes]) -> dict[bytes, bytes]:
         """Leaves out those that are gone."""
         found = _read(self._root, names)
-        if (missing := names - found.keys()) and self._packs:
-            with suppress(GitError, OSError):
-                self._rescued = self._rescued or self._rescue(_hash_of(min(missing)))
-                found |= _read(self._rescued, missing, "--git-dir=.")
-        return found
+        if (missing := names - found.keys()) and self._packs and not self._rescued:
+            try:
+                self._rescued = self._rescue(_hash_of(min(missing)))
+            except (GitError, OSError):
+                self.close()  # half a copy must not fill the disk
+        return found | (_read(self._rescued, missing, "--git-dir=.") if self._rescued else {})
 
     def close(self) -> None:
+        self._packs.clear()
         self._open.close()
 
     def _hold_packs(self, folder: Path) -> None:

@@ -131,3 +131,19 @@ def test_a_merge_keeps_both_sides_or_says_that_they_collide(seeds):
         merged = merge(changed({}), changed({theirs: yours}), changed({ours: mine}))
 
         assert merged == (changed({theirs: yours} | {ours: mine}), ours != theirs)
+
+
+def test_a_merge_keeps_every_line_that_the_present_side_brought_in(seeds):
+    for rng in seeds:
+        base = [b"%d\n" % n for n in range(8)]
+        wanted, present = list(base), list(base)
+        for side, name in ((wanted, b"wanted"), (present, b"mine")):
+            for turn in range(rng.randint(1, 3)):
+                at = rng.randint(0, len(side))
+                new = [b"%b %d %d\n" % (name, turn, n) for n in range(rng.randint(0, 2))]
+                side[at : at + rng.randint(0, 3)] = new
+
+        merged = split_lines(merge(*map(b"".join, (base, wanted, present))).content)
+
+        assert [n for n in merged if b"mine" in n] == [n for n in present if b"mine" in n]
+        assert len(set(merged)) == len(merged)
