@@ -3,13 +3,15 @@ import pytest
 from tests.support.fence import Fence
 from tests.support.talk import Talk
 
-_fence = Fence(lambda attempt: _fence.attempts.append(attempt))
+_attempts = []
+_fence = Fence(_attempts.append)
 
 
 @pytest.fixture(autouse=True)
 def fence(model):
     """No test here may reach anything but its own server."""
-    _fence.ports, _fence.attempts = {model.port}, []
+    _attempts.clear()
+    _fence.ports, _fence.attempts = {model.port}, _attempts
     yield _fence
     _fence.ports = None
     assert _fence.attempts == []
