@@ -111,6 +111,9 @@ class Server:
             source, others if source.language.family in _OPEN_ALL else changed
         )
         await asyncio.gather(*map(self._absorbed, opened))
+        if source.language.family == "c":  # clangd indexes a file just before it reports on it
+            documents = [self._documents[name] for name in opened]
+            await self._until(lambda: all(each.diagnostics is not None for each in documents))
         if not self._loaded and not self._offers.get("diagnosticProvider"):
             # A server's first diagnostics come after it has found the project's files.
             with suppress(TimeoutError):
