@@ -112,6 +112,7 @@ PEERS = {peer.name: peer for peer in [
     Peer("codex", [npm("codex", "codex")], {}, CODEX,
          lambda path: ("exec", f'text((await tools.exec_command({{cmd: "cat {path}"}})).output)'),
          is_main=lambda raw: b"codex_output_schema" not in raw),
-    Peer("pi", [npm("pi", "pi")], {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"},
+    Peer("pi", [npm("pi", "pi")],
+         {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"},
          PI, lambda path: ("read", {"path": path})),
 ]}  # fmt: skip
