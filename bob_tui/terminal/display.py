@@ -12,6 +12,17 @@ from bob_tui.terminal.process import Size
 CELL_BYTES = 8
 
 
+def rehearse() -> None:
+    """The binding parses each C type on its first use, which is too slow for the event loop."""
+    display = Display(Size(20, 2), lambda reply: None)
+    display.emulator.set_dark(True)
+    display.emulator.feed("\x1b[1;31;48;2;1;2;3me\u0301\x1b[m\r\n".encode() * 3)
+    display.emulator.text()
+    display.viewport.follow()
+    display.keyboard.key("a", "a")
+    display.frame("")
+
+
 class Display:
     def __init__(self, size: Size, on_reply: Callable[[bytes], None]) -> None:
         self.emulator = Emulator(*size, on_reply)

@@ -8,7 +8,7 @@ from typing import Literal
 from bob_tui.protocol.base import UserError
 from bob_tui.store.keys import load_keys
 
-# Credentials that also serve other tools, such as AWS_* and HF_TOKEN, stay unless a model uses them.
+# Credentials that serve other tools too, such as AWS_*, stay unless a model uses them.
 _PROVIDERS = """
     ABLITERATION AI21 AIAND AIHUBMIX AIML ALEPHALPHA ALEPH_ALPHA AMAZON_NOVA ANTHROPIC ANYSCALE ARK
     AZURE AZURE_AI AZURE_OPENAI BASETEN BEDROCK_MANTLE BOB BOBSHELL BYTEZ CEREBRAS CHARITY_ENGINE

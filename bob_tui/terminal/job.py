@@ -167,8 +167,9 @@ class Job:
             if len(self._backlog) > 2 * BACKLOG_BYTES:
                 del self._backlog[:-BACKLOG_BYTES]
         if self.transcript:
-            full_screen = bool(self._display and self._display.emulator.full_screen)
-            self.transcript.renderer.feed(self.transcript.privacy.filter(data, full_screen))
+            if self.transcript.privacy.expects_echo:
+                data = self.transcript.privacy.filter(data, self.display.emulator.full_screen)
+            self.transcript.renderer.feed(data)
         self._note_activity()
         self._on_draw(self)
 

@@ -1,7 +1,6 @@
 """A session's commands, its background jobs and the user's shell."""
 
 import asyncio
-import importlib
 import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -92,7 +91,7 @@ class Jobs:
 
     def _load_emulator(self) -> asyncio.Future[object]:
         self._emulator_loading = self._emulator_loading or asyncio.ensure_future(
-            asyncio.to_thread(importlib.import_module, "bob_tui.terminal.display")
+            asyncio.to_thread(_prepare_display)
         )
         return self._emulator_loading
 
@@ -190,6 +189,12 @@ class Jobs:
                 self._unlisted[job.id] = job
         for id in list(self._unlisted)[:-KEPT_BACKGROUND_RESULTS]:
             del self._unlisted[id]
+
+
+def _prepare_display() -> None:
+    from bob_tui.terminal.display import rehearse
+
+    rehearse()
 
 
 def check_command(command: str) -> None:

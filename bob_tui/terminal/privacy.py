@@ -45,14 +45,12 @@ class Privacy:
         if typed := keys.strip(_SILENT_KEYS):
             edits = not typed.replace("\r", "").isprintable()
             self._sign = "" if edits else typed[0].lower() if self._sign is None else self._sign
-        if self._expects_echo:  # otherwise the line has had its echo
+        if self.expects_echo:  # otherwise the line has had its echo
             self._awaited.extend(lines)
             self._misses = 0
 
     def filter(self, output: bytes, full_screen: bool) -> bytes:
-        """`full_screen` is the terminal's state after this output."""
-        if not self._expects_echo:
-            return output
+        """For output while it `expects_echo`. `full_screen` is the terminal's state after it."""
         if full_screen:  # the keys have opened it
             self._give_up()
             self._held, self.typed_on_screen = b"", True
@@ -60,7 +58,7 @@ class Privacy:
         *lines, rest = (self._held + output).split(b"\n")
         kept = b"".join(NOTE.encode() + b"\r\n" if self._is_echo(x) else x + b"\n" for x in lines)
         self._held = rest
-        return kept if self._expects_echo and len(rest) < LONGEST_HELD else kept + self.flush()
+        return kept if self.expects_echo and len(rest) < LONGEST_HELD else kept + self.flush()
 
     def flush(self) -> bytes:
         """The unfinished line that was held back in case it is an echo."""
@@ -68,14 +66,16 @@ class Privacy:
         return NOTE.encode() if held and self._shows_sign(_text_of(held)) else held
 
     def blank_out(self, text: str) -> str:
-        typed = (line for line in (*self._lines, self._line) if len(line) >= SHORTEST_BLANKED)
+        # Tab is never shown as it was typed, and completion redraws what came before it.
+        parts = (part for line in (*self._lines, self._line) for part in line.split("\t"))
+        typed = (part for part in map(str.strip, parts) if len(part) >= SHORTEST_BLANKED)
         if not (found := sorted((line for line in typed if line in text), key=len, reverse=True)):
             return text
         # The note comes first, so that a typed "user" leaves it whole.
         return re.sub("|".join(map(_pattern_for, [NOTE, *found])), NOTE, text)
 
     @property
-    def _expects_echo(self) -> bool:
+    def expects_echo(self) -> bool:
         return self._sign is not None or bool(self._awaited)
 
     def _shows_sign(self, text: str) -> bool:
@@ -83,7 +83,7 @@ class Privacy:
 
     def _is_echo(self, line: bytes) -> bool:
         """The line being typed is known by its sign, and lines typed ahead by their text."""
-        if not self._expects_echo:
+        if not self.expects_echo:
             return False
         text = _text_of(line)
         ends = (count for count, x in enumerate(self._awaited, 1) if text.rstrip().endswith(x))

@@ -29,6 +29,8 @@ _WIPE = re.compile(rb"(?=\x1b(?:\[[23]J|c|\[\?(?:1049|1047|47)h))")
 _ERASE_HISTORY = b"\x1b[3J"
 _ERASE_ALL = b"\x1b[H\x1b[2J" + _ERASE_HISTORY
 _PROSE = re.compile(r"\r\n\Z|[^\x00-\x1f]{16}")
+# Unseen, it would run the names from `find -print0` together. After CR it is telnet's padding.
+_SEPARATOR = re.compile(rb"(?<!\r)\0")
 _JUNK = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f\ufffd]")
 
 
@@ -56,7 +58,7 @@ class BinaryFilter:
         first, last = _JUNK.search(text), _JUNK.search(text[::-1])
         if not (first and last and (within or text.count("\ufffd") >= 8 or "\0" * 8 in text)):
             self._within = within and len(data) < 256 and not data.endswith(b"\n")
-            return data
+            return data if b"\x1b" in data else _SEPARATOR.sub("␀".encode(), data)
         self._within = True
         before = b"" if within else text[: first.start()].encode() + BINARY_NOTE
         after = text[len(text) - last.start() :]

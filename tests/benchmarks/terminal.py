@@ -1,12 +1,13 @@
 """A flood of output beside `script`, a trivial command's round trip, and leaks.
 
-All but the last figure come from the installed command on a terminal, with a scripted model.
+All but the last figure come from the installed command, with a scripted model.
 """
 
 import asyncio
 import contextlib
 import gc
 import itertools
+import multiprocessing
 import os
 import statistics
 import subprocess
@@ -24,12 +25,13 @@ from tests.support.programs import commit_all
 from tests.support.screen import BOB_TUI, Screen, engines_of, model_environment
 
 FLOOD = "seq 1 5000000"
+TRIVIAL = [[f"echo {number}"] for number in range(30)]
 COMMANDS = 1000
 COMMANDS_PER_REPLY = 50
 
 
 @contextlib.contextmanager
-def workbench():
+def project():
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch, ModelServer() as model:
         ws = Path(scratch, "ws")
         ws.mkdir()
@@ -49,20 +51,16 @@ def workbench():
             "BOB_TUI_KEEP_WARM_SECONDS": "0",
             **model_environment(model),
         }
-        screen = Screen([BOB_TUI, "--auto-approve"], ws, environment)
         try:
-            screen.shows("scripted")
-            turn(screen, model, [["echo warm"]])
-            yield screen, model, engines_of(scratch)[0]
+            yield ws, environment, model
         finally:
-            screen.close()
             for engine in engines_of(scratch):
                 engine.kill()
 
 
-def turn(screen, model, replies, meanwhile=None):
-    """Runs each reply's commands, and gives the seconds between one request and the next."""
-    arrivals, done = [], f"Finished {time.monotonic_ns()}"
+def script_replies(model, replies, done):
+    """Gives the list that the requests' times of arrival will be added to."""
+    arrivals = []
 
     def arrived(request):
         arrivals.append(time.perf_counter())
@@ -73,12 +71,23 @@ def turn(screen, model, replies, meanwhile=None):
             calls=[("execute_command", {"command": each}) for each in commands], when=arrived
         )
     model.reply(done, when=arrived)
+    return arrivals
+
+
+def gaps(arrivals):
+    return [later - earlier for earlier, later in itertools.pairwise(arrivals)]
+
+
+def turn(screen, model, replies, meanwhile=None):
+    """Runs each reply's commands, and gives the seconds between one request and the next."""
+    done = f"Finished {time.monotonic_ns()}"
+    arrivals = script_replies(model, replies, done)
     screen.type("Go on.\r")
     while len(arrivals) <= len(replies):
         meanwhile() if meanwhile and arrivals else screen.pump()
     screen.shows(done)
     model.requests.clear()
-    return [later - earlier for earlier, later in itertools.pairwise(arrivals)]
+    return gaps(arrivals)
 
 
 def under_script():
@@ -102,19 +111,31 @@ def flood(screen, model):
             echoes.append(time.perf_counter() - pressed)
             screen.idle(0.05)
 
-    for round in range(3):
+    for round in range(2):
         theirs.append(under_script())
         ours += turn(screen, model, [[f"{FLOOD} # {round}"]], type_a_key)
     ours, theirs = statistics.median(ours), statistics.median(theirs)
     print(f"{FLOOD}: {ours:.2f} s, {ours / theirs:.2f} times script's {theirs:.2f} s (target 1.25)")
     echo = statistics.quantiles(echoes, n=20)[-1] * 1000
     print(f"key echo meanwhile, p95 of {len(echoes)}: {echo:.1f} ms (target 16)")
+    return theirs
 
 
 def round_trip(screen, model):
-    seconds = turn(screen, model, [[f"echo {number}"] for number in range(40)])
+    seconds = turn(screen, model, TRIVIAL)
     median = statistics.median(seconds) * 1000
     print(f"a trivial command's round trip, p50: {median:.1f} ms (target 40)")
+
+
+def headless(ws, environment, model, script_seconds):
+    arrivals = script_replies(model, [*TRIVIAL, [FLOOD]], "Finished.")
+    command = [BOB_TUI, "run", "--auto-approve", "Go on."]
+    subprocess.run(command, cwd=ws, env=environment, input=b"", capture_output=True, check=True)
+    *trivial, flooded = gaps(arrivals)
+    print(
+        f"through run: round trip {statistics.median(trivial) * 1000:.1f} ms (target 40), "
+        f"{FLOOD} {flooded / script_seconds:.2f} times script's (target 1.25)"
+    )
 
 
 def leaks(screen, model, engine):
@@ -127,7 +148,7 @@ def leaks(screen, model, engine):
         resident = sum(process.memory_info().rss for process in tree) / 2**20
         return len(tree), sum(process.num_fds() for process in tree), resident
 
-    before, after = run(100, "a"), run(COMMANDS, "b")
+    before, after = run(50, "a"), run(COMMANDS, "b")
     processes, descriptors, memory = (new - old for old, new in zip(before, after, strict=True))
     print(
         f"after {COMMANDS:,} commands: {processes:+} processes, {descriptors:+} descriptors "
@@ -146,15 +167,26 @@ async def growth_without_a_conversation():
             gc.collect()
             sizes.append(psutil.Process().memory_info().rss / 2**20)
         await jobs.close()
-    print(f"of which the commands and their screens: {sizes[1] - sizes[0]:+.1f} MiB (target 0)")
+    return sizes[1] - sizes[0]
+
+
+def growth():
+    return asyncio.run(growth_without_a_conversation())
 
 
 def main():
-    with workbench() as (screen, model, engine):
-        round_trip(screen, model)
-        flood(screen, model)
-        leaks(screen, model, engine)
-    asyncio.run(growth_without_a_conversation())
+    with project() as (ws, environment, model):
+        with contextlib.closing(Screen([BOB_TUI, "--auto-approve"], ws, environment)) as screen:
+            screen.shows("scripted")
+            turn(screen, model, [["echo warm"]])
+            round_trip(screen, model)
+            script_seconds = flood(screen, model)
+            # Neither is timed, so they can run side by side.
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                grown = pool.apply_async(growth)
+                leaks(screen, model, engines_of(environment["HOME"])[0])
+                print(f"of which the commands and their screens: {grown.get():+.1f} MiB (target 0)")
+        headless(ws, environment, model, script_seconds)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ def enter(agent):
 
 
 async def press(agent, job, keys):
-    names = {"\r": "enter", "\x7f": "backspace", "\x03": "ctrl+c", "\x04": "ctrl+d"}
+    names = {"\r": "enter", "\t": "tab", "\x7f": "backspace", "\x03": "ctrl+c", "\x04": "ctrl+d"}
     for key in keys:
         await agent.request(PressKey(job.id, names.get(key, key), key))
 
@@ -86,6 +86,16 @@ async def test_a_key_that_is_not_echoed_hides_no_output(agent, enter, home):
     assert await outcome(agent, home) == "Press a key: \none\ntwo\nExit code 0."
 
 
+async def test_a_line_that_completion_redraws_is_left_out(agent, enter, ws, home):
+    (ws / "one.a").touch()
+    (ws / "one.b").touch()
+    job = await enter("read -ep '> ' x")
+    await press(agent, job, "hunter-two one.\t\t")
+    await until(lambda: job.display.emulator.text().count("hunter-two") == 2)
+    await press(agent, job, "a\r")
+    await outcome(agent, home, "hunter-two")
+
+
 async def test_a_recalled_line_is_left_out(agent, enter, home):
     job = await enter("history -s 'q~z'; read -ep '> ' x; echo ${#x}")
     await agent.request(PressKey(job.id, "up"))
@@ -101,6 +111,12 @@ async def test_a_screen_that_the_user_typed_into_is_withheld(agent, enter, home)
     assert "not shown" in (await agent.call("manage_job", job_id="1", stop=False)).text
     await agent.call("manage_job", job_id="1", stop=True)
     await outcome(agent, home, "q~z")
+
+
+async def test_what_was_typed_into_a_full_screen_is_blanked_after_it(agent, enter, home):
+    job = await enter(r"printf '\033[?1049hKey: '; read x; printf '\033[?1049lbad %s\n' $x")
+    await press(agent, job, "hunter-two\r")
+    assert await outcome(agent, home, "hunter-two") == f"bad {NOTE}\nExit code 0."
 
 
 async def test_ctrl_c_interrupts_the_command_and_hides_nothing(agent, enter, home):

@@ -11,7 +11,9 @@ import pytest
 from bob_tui.protocol.conversation import Stop, Told
 from bob_tui.protocol.proposals import Accept, Command, JobInput
 from bob_tui.protocol.terminal import BackgroundJob, StopJob, WatchTerminal
+from bob_tui.store.keys import Keys, save_keys
 from bob_tui.terminal import transcript
+from bob_tui.terminal.rendering import Renderer
 from tests.support.agent import until
 from tests.support.programs import commit_all, git
 from tests.support.terminal import listed, running_in, start_command
@@ -82,6 +84,61 @@ async def test_commands_get_the_launch_environment_without_keys(run, ws, monkeyp
     seen = (ws / "seen").read_text()
     assert "STRIPE_API_KEY=the-project-needs-this" in seen
     assert not re.search("sk-secret|^(APP_DB|BOB_TUI_|LITELLM_)", seen, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("light_model", "withheld"),
+    [
+        ("", set()),
+        ("databricks/small", {"DATABRICKS_API_KEY", "REQUEST_HEADER"}),
+        ("huggingface/small", {"HF_TOKEN"}),
+        ("bedrock/small", {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"}),
+        ("us.anthropic.claude-haiku", {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"}),
+    ],
+)
+async def test_a_key_in_use_is_withheld_under_any_name(
+    run, agent, ws, monkeypatch, light_model, withheld
+):
+    variables = {
+        "DATABRICKS_API_KEY": "key-of-databricks-1234",
+        "REQUEST_HEADER": "Bearer key-of-databricks-1234",
+        "HF_TOKEN": "key-of-the-hub-123456",
+        "AWS_ACCESS_KEY_ID": "identity-at-aws-12345",
+        "AWS_SECRET_ACCESS_KEY": "secret-at-aws-1234567",
+        "AWS_REGION": "eu-west-1",
+        "GITHUB_TOKEN": "key-of-github-1234567",
+        "STORED_COPY": "key-typed-at-set-up-1",
+        "SETTING_KEY": "lm-studio",
+        "SERVER_NAME": "lm-studio",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    save_keys(Keys(accounts={"groq": {"api_key": "key-typed-at-set-up-1"}}))
+    agent.open(api_key="lm-studio").override(light_model=light_model)
+    await run("compgen -e > seen")
+    missing = set(variables) - set((ws / "seen").read_text().split())
+    assert missing == withheld | {"STORED_COPY", "SETTING_KEY"}
+
+
+async def test_an_id_from_before_a_resume_never_means_a_new_job(run, agent):
+    assert "as job 1" in (await run("sleep 90", background=True)).text
+    assert "as job 2" in (await run("sleep 90 & seq 9000")).text
+    earlier = saved_file(agent.results[-1])
+    await agent.resume()
+    assert "as job 3" in (await run("seq 5 9000; sleep 90", background=True)).text
+    refused = await agent.call("manage_job", job_id="1", stop=True)
+    assert "Job 1 has ended" in refused.text and "job 3: seq" in refused.text
+    assert earlier.read_text().startswith("1\n2\n")
+
+
+async def test_costly_output_is_taken_in_small_portions_and_none_is_lost(run, monkeypatch):
+    portions, feed = [], Renderer.feed
+    monkeypatch.setattr(
+        Renderer, "feed", lambda self, data: (portions.append(len(data)), feed(self, data))
+    )
+    result = await run(r"printf 'x\e[65535b\n%.0s' {1..300} > costly; cat costly; echo end")
+    assert result.text.endswith("\nend\nExit code 0.")
+    assert max(portions) < 1500
 
 
 async def test_no_pager_or_editor_waits_for_keys(run, ws):
@@ -174,6 +231,11 @@ async def test_binary_output_is_named(run, ws):
     result = await run("echo before; cat blob; echo; echo after")
     assert re.fullmatch(r"before\n.*\[binary data].*\nafter\nExit code 0.", result.text, re.DOTALL)
     assert len(result.text) < 2000
+
+
+async def test_zeros_are_binary_unless_they_separate_names(run):
+    assert (await run(r"printf 'a.py\0b.py\0'")).text == "a.py␀b.py␀\nExit code 0."
+    assert (await run("head -c 5000 /dev/zero")).text == "[binary data]\nExit code 0."
 
 
 async def test_a_progress_bar_gives_its_last_frame(run):

@@ -139,13 +139,39 @@ async def test_every_key_goes_to_the_program_until_the_one_that_leaves(ui, model
     await until(lambda: not running_in(ws))
 
 
-async def test_keys_typed_after_the_command_has_ended_do_not_reach_the_prompt(ui, model):
+async def test_the_pane_lets_go_when_the_command_has_ended(ui, model):
+    await run(ui, model, "read -p 'Name: ' x")
+    await shows(ui, "Name:")
+    height = pane(ui).size.height
+    await enter(ui, "Name:")
+    await until(lambda: pane(ui).size.height > height)
+    await ui.type("me\r")
+    await until(lambda: not pane(ui).has_focus and pane(ui).size.height == height)
+
+
+async def test_keys_typed_after_the_command_has_ended_do_not_reach_the_prompt(
+    ui, model, monkeypatch
+):
+    monkeypatch.setattr("bob_tui.ui.terminal.pane.LINGER_SECONDS", 600)
     await run(ui, model, "read -p 'Password: ' x")
     await enter(ui, "Password:")
     await ui.type("\r")
     await ui.shows("All over.")
+    assert pane(ui)._leaving
     await ui.type("hunter-two\r")
-    assert "hunter-two" not in ui.text and len(model.requests) == 2
+    await until(lambda: not pane(ui)._leaving)
+    assert "hunter-two" not in ui.text and len(model.requests) == 2 and pane(ui).capturing
+
+
+async def test_a_prompt_that_gave_up_keeps_the_late_answer(ui, model, ws, monkeypatch):
+    monkeypatch.setattr("bob_tui.ui.terminal.pane.LINGER_SECONDS", 0.001)
+    await run(ui, model, "until read -t 1 -p 'Password: ' x || [ -e late ]; do :; done")
+    await until(lambda: pane(ui).wants_input)
+    await enter(ui, "Password:")
+    (ws / "late").touch()
+    await ui.shows("All over.")
+    await ui.type("hunter-two\r")
+    assert "hunter-two" not in ui.text and len(model.requests) == 2 and pane(ui).capturing
 
 
 async def test_the_shell_takes_keys_typed_ahead_and_can_be_mentioned(ui, model):
