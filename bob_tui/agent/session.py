@@ -30,7 +30,7 @@ from bob_tui.protocol.tasks import ModeSet
 from bob_tui.settings.loading import load_settings
 from bob_tui.store.state import TaskState
 from bob_tui.symbols.servers import LanguageServers
-from bob_tui.terminal.environment import command_environment
+from bob_tui.terminal.environment import command_environment, withhold_keys_in_use
 from bob_tui.terminal.jobs import Jobs
 from bob_tui.tools.skill import grant_loaded_skills
 from bob_tui.workspace.paths import Workspace
@@ -66,7 +66,9 @@ class Session:
         self.prompts = Prompts(self)
         self.writing = asyncio.Lock()
         self.models = Models(lambda: self.settings, launch.environment)
-        self.jobs = Jobs(self.folder / "output", root, self.environment, self.emit)
+        self.jobs = Jobs(
+            self.folder / "output", root, self.environment, self.emit, self.state.records
+        )
         self.checkpoints = Checkpoints(self)
         self.mcp = McpServers(root, launch.environment, self.emit, self.ask)
         self.language_servers = LanguageServers(
@@ -188,7 +190,10 @@ class Session:
         self.library = library
 
     def _announce(self) -> None:
-        settings = self.settings
+        settings, personas = self.settings, self.library.personas.values()
+        models = (settings.model, settings.light_model, *(each.model for each in personas))
+        key = settings.api_key.get_secret_value()
+        withhold_keys_in_use(self.environment, self.launch.environment, models, key)
         self.mcp.configure({} if self._mcp_is_off() else self.library.servers)
         self.emit(
             Configured(

@@ -31,6 +31,7 @@ class Turns:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._workers: dict[str, asyncio.Task[None]] = {}
+        self._stopping: set[str] = set()
         self._wanted_after_stop: set[str] = set()
         self.endings: dict[str, asyncio.Event] = {}
         self.subagent_slots = asyncio.Semaphore(4)
@@ -44,10 +45,9 @@ class Turns:
 
     def wake(self, task: TaskState, job: Job = work) -> None:
         """Starts a turn, unless one is running. If that one is being stopped, this follows it."""
-        running = self._workers.get(task.id)
-        if running and running.cancelling():
+        if task.id in self._stopping:
             self._wanted_after_stop.add(task.id)
-        if running or self.closing:
+        if task.id in self._workers or self.closing:
             return
         self._session.emit(TurnStarted(task.id, time.time()))
         worker = self._workers[task.id] = asyncio.create_task(job(self._session, task))
@@ -58,13 +58,14 @@ class Turns:
 
     async def stop(self, task: str) -> None:
         under = [each.id for each in self._session.state.walk(self._session.task(task).id)]
-        workers = [self._workers[each] for each in under if each in self._workers]
+        workers = {each: self._workers[each] for each in under if each in self._workers}
         self._wanted_after_stop.difference_update(under)
-        for worker in workers:
-            if not worker.cancelling():  # A second cancel would cut the clean-up short.
+        for each, worker in workers.items():
+            if each not in self._stopping:  # A second cancel would cut the clean-up short.
+                self._stopping.add(each)
                 worker.cancel()
         if workers:
-            await asyncio.wait(workers)
+            await asyncio.wait(workers.values())
 
     async def close(self) -> None:
         """Stops all turns, and leaves subtasks open so that a resumed session can go on in them."""
@@ -77,7 +78,9 @@ class Turns:
         close_open_calls(session, task, keep_subtasks=self.closing)
         session.emit(TurnEnded(task.id, outcome, message, time.time()))
         after_turn(session, task, outcome, message)
-        goes_on = outcome == "done" or task.id in self._wanted_after_stop
+        was_stopped = task.id in self._stopping  # It may have ended by itself at that moment.
+        goes_on = task.id in self._wanted_after_stop if was_stopped else outcome == "done"
+        self._stopping.discard(task.id)
         self._wanted_after_stop.discard(task.id)
         if goes_on and task.queued:
             self.wake(task)

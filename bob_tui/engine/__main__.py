@@ -10,6 +10,7 @@ def main() -> None:
     import asyncio
     import logging
     import socket
+    import warnings
     from pathlib import Path
 
     from bob_tui.engine.server import Engine
@@ -17,6 +18,7 @@ def main() -> None:
 
     gc.freeze()
     gc.enable()
+    warnings.simplefilter("ignore")  # The log is for failures, and a library's warning is none.
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s", level=logging.ERROR)
     listener, path = socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2])
     listener.set_inheritable(False)

@@ -45,7 +45,7 @@ def test_a_file_from_windows_reads_like_a_clean_one(ws):
     ("text", "environment", "options", "message"),
     [
         ('modle = "x"', {}, {}, r"config.toml: modle is not a setting. Did you mean model\?"),
-        ("model = ", {}, {}, r"config.toml: Invalid value"),
+        ("model = ", {}, {}, r"config.toml: not valid TOML"),
         ('max_turns = "many"', {}, {}, r"config.toml: max_turns: must be a valid integer"),
         ("version = 2", {}, {}, r"config.toml: version: must be 1"),
         ("", {"BOB_TUI_MODLE": "x"}, {}, r"BOB_TUI_MODLE is not .* Did you mean BOB_TUI_MODEL\?"),
