@@ -43,9 +43,6 @@ class TerminalPane(Widget, can_focus=True):
     class Changed(Message):
         """The summary is another."""
 
-    class Entered(Message):
-        pass
-
     class Left(Message):
         pass
 
@@ -120,7 +117,6 @@ class TerminalPane(Widget, can_focus=True):
         self._stay()
         self.capturing = True
         self._choose(job)
-        self.post_message(self.Entered())
         self.screen.set_focus(self, scroll_visible=False)
 
     def browse(self, job: str) -> None:

@@ -139,7 +139,13 @@ async def test_every_key_goes_to_the_program_until_the_one_that_leaves(ui, model
     await until(lambda: not running_in(ws))
 
 
-async def test_the_pane_lets_go_when_the_command_has_ended(ui, model):
+@pytest.fixture
+def never_waiting(monkeypatch):
+    """On a busy machine, a command that is slow to take its answer seems to ask again."""
+    monkeypatch.setattr("bob_tui.terminal.job.QUIET_SECONDS", 600)
+
+
+async def test_the_pane_lets_go_when_the_command_has_ended(ui, model, never_waiting):
     await run(ui, model, "read -p 'Name: ' x")
     await shows(ui, "Name:")
     height = pane(ui).size.height
@@ -150,7 +156,7 @@ async def test_the_pane_lets_go_when_the_command_has_ended(ui, model):
 
 
 async def test_keys_typed_after_the_command_has_ended_do_not_reach_the_prompt(
-    ui, model, monkeypatch
+    ui, model, monkeypatch, never_waiting
 ):
     monkeypatch.setattr("bob_tui.ui.terminal.pane.LINGER_SECONDS", 600)
     await run(ui, model, "read -p 'Password: ' x")
