@@ -40,7 +40,7 @@ class Record:
         """Stores and folds the event, and gives its line for the wire."""
         line = encode_line(event)
         if isinstance(event, Stored):
-            self.journal.append(self._without_keys(line))
+            self.journal.append(self.without_keys(line))
         self.state.apply(event)
         return line
 
@@ -51,7 +51,7 @@ class Record:
         elif view.pop(key, None) is None:
             return
         try:
-            write_private(self.folder / VIEW, self._without_keys(encode_view(view)))
+            write_private(self.folder / VIEW, self.without_keys(encode_view(view)))
         except OSError as error:
             raise UserError(f"The draft could not be saved: {error.strerror}.") from error
 
@@ -74,7 +74,7 @@ class Record:
             shutil.rmtree(self.folder, ignore_errors=True)
         self._lock.release()
 
-    def _without_keys(self, line: bytes) -> bytes:
+    def without_keys(self, line: bytes) -> bytes:
         for secret in self.secrets():
             if len(secret) >= _SHORTEST_KEY:
                 line = line.replace(secret.encode(errors="replace"), b"[API key removed]")

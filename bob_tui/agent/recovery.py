@@ -36,7 +36,7 @@ def close_open_calls(session: Session, task: TaskState, keep_subtasks: bool) -> 
 
 
 def recover(session: Session) -> None:
-    """Brings a stored session to rest. Nothing that was waiting is run."""
+    """Brings a stored or rewound session to rest. Nothing that was waiting is run."""
     for task in reversed(list(session.state.walk())):
         close_open_calls(session, task, keep_subtasks=True)
         if task.working:

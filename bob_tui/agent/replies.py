@@ -14,6 +14,7 @@ from bob_tui.protocol.conversation import (
     Notice,
     Spent,
     StreamDropped,
+    Usage,
 )
 
 if TYPE_CHECKING:
@@ -35,6 +36,9 @@ class _Relay:
 
     def warn(self, text: str) -> None:
         self._emit(Notice(self._task.id, text, "warning"))
+
+    def spent(self, usage: Usage) -> None:
+        self._emit(Spent(self._task.id, usage))
 
     def end_activity(self) -> None:
         if self._task.activity:

@@ -78,7 +78,7 @@ class _Link(asyncio.Protocol):
         if not self.closed:
             log = log_path(self.path)
             last = log.read_text(errors="replace").strip().splitlines()[-1:] if log.exists() else []
-            cause = f" {last[0]} (see {log})" if last else ""
+            cause = f" {last[0]} (see {log})" if last and " bob_tui.llm" not in last[0] else ""
             self._take(Closed("lost", f"The engine stopped unexpectedly.{cause}"))
 
     def close(self, reason: str = _GONE) -> None:

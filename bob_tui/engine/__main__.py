@@ -8,22 +8,21 @@ import sys
 def main() -> None:
     gc.disable()  # Collecting while modules load finds nothing and costs a tenth of the time.
     import asyncio
-    import logging
     import socket
-    import warnings
     from pathlib import Path
 
+    from bob_tui.engine.log import start_log
     from bob_tui.engine.server import Engine
     from bob_tui.store.sockets import clear_dead_engines, log_path
 
     gc.freeze()
     gc.enable()
-    warnings.simplefilter("ignore")  # The log is for failures, and a library's warning is none.
-    logging.basicConfig(format="%(asctime)s %(name)s: %(message)s", level=logging.ERROR)
     listener, path = socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2])
     listener.set_inheritable(False)
     loop = asyncio.new_event_loop()
-    loop.run_until_complete(Engine(path, sys.argv[3]).run(listener))
+    engine = Engine(path, sys.argv[3])
+    start_log(engine)
+    loop.run_until_complete(engine.run(listener))
     if not os.fstat(sys.stderr.fileno()).st_size:
         log_path(path).unlink(missing_ok=True)
     clear_dead_engines(path.parent)

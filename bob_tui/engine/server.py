@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from bob_tui.agent.recovery import recover
 from bob_tui.agent.session import Session
 from bob_tui.engine.front import Front
 from bob_tui.engine.handlers import load_handlers
@@ -107,7 +108,10 @@ class Engine:
                 return None
             if isinstance(request, Rewind | RevertChanges):
                 # Nothing may start a turn, or end the session, halfway through these.
-                return await self._handlers[type(request)](session, request)
+                report = await self._handlers[type(request)](session, request)
+                if not session.turns.running:
+                    recover(session)  # The cut may lie in the middle of another task's work.
+                return report
         with session.serving():
             return await self._handlers[type(request)](session, request)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from bob_tui.protocol.base import UserError
 
 _STARTING_SECONDS = 10
-_CRASH_LOG_SECONDS = 7 * 24 * 3600
+_LOG_SECONDS = 7 * 24 * 3600
 
 
 def socket_folder() -> Path:
@@ -50,7 +50,7 @@ def log_path(socket: Path) -> Path:
 
 
 def clear_dead_engines(folder: Path) -> None:
-    """A live engine holds the lock on its log. A log that tells of a crash stays for a week."""
+    """A live engine holds the lock on its log. A log that is not empty stays for a week."""
     for path in folder.glob("*.log"):
         with contextlib.suppress(OSError), open(path, "rb") as log:
             found = os.fstat(log.fileno())
@@ -59,5 +59,5 @@ def clear_dead_engines(folder: Path) -> None:
                 continue
             fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
             for left in folder.glob(f"{path.stem}.*"):
-                if left != path or not found.st_size or age > _CRASH_LOG_SECONDS:
+                if left != path or not found.st_size or age > _LOG_SECONDS:
                     left.unlink()

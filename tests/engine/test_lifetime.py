@@ -20,6 +20,7 @@ from bob_tui.store.sockets import clear_dead_engines, socket_folder
 from bob_tui.store.state import SessionState
 from tests.support.agent import launch_for, until
 from tests.support.app import running_engine
+from tests.support.requests import opens_with
 
 
 class Front:
@@ -182,6 +183,28 @@ async def test_a_message_sent_during_a_rewind_follows_it(connect, model):
     front.client.post(Say("Second."))
     await front.until(lambda: front.state.root.last_answer == "Two.")
     assert [event.text for event in front.state.root.history] == ["Second.", "Two."]
+
+
+async def test_a_rewind_into_a_subagents_work_ends_that_subagent(connect, model):
+    hold = threading.Event()
+    model.reply(calls=[("end_subtask", {"summary": "Over."})], when=opens_with("Part"))
+    model.reply("Welcome.", when=opens_with("Part"))
+    model.reply("Found.", hold=hold, when=opens_with("Look"))
+    model.reply(calls=[("start_subtask", {"title": "Sub", "message": "Part."})])
+    model.reply(calls=[("spawn_subagent", {"name": "explore", "description": "Look."})])
+    model.reply("Done.")
+    front = await connect()
+    await front.client.request(Say("Go."))
+    await front.until(lambda: len(front.state.tasks) == 3)
+    _, subtask, subagent = front.state.walk()
+    await front.client.request(Say("Thanks.", subtask.id))
+    await front.until(lambda: subtask.last_answer)
+    await front.client.request(Rewind(subtask.history[-2].id, (), conversation=True))
+    hold.set()
+    generation = front.state.generation
+    await front.until(lambda: front.state.generation > generation)
+    assert front.state.tasks[subagent.id].outcome == "cancelled"
+    assert not front.state.root.open_calls
 
 
 async def test_trust_does_not_follow_a_resume_into_another_project(engine, connect, agent, ws):

@@ -13,7 +13,8 @@ from tests.support.requests import said_in
 from tests.support.screen import BOB_TUI, engines_of, model_environment, wait_until
 
 WRITE = ("write_file", {"path": "a.txt", "content": "new\n"})
-WARM = {"BOB_TUI_KEEP_WARM_SECONDS": "60", "CI": ""}
+KEY = "sk-test-0123456789abcdef"
+WARM = {"BOB_TUI_KEEP_WARM_SECONDS": "60", "CI": "", "BOB_TUI_API_KEY": KEY}
 
 
 def engines():
@@ -60,8 +61,10 @@ def test_formats_statuses_and_a_warm_engine_that_carries_nothing_over(command, m
     assert (done.stderr.count("\n"), "key" in done.stderr) == (1, True)
     assert "PIPED" in said_in(model.requests[-1])
 
-    model.reply(calls=[("list_files", {"path": "."})])
+    model.reply(calls=[("list_files", f'{{"path": oops {KEY}}}')])
     assert command("run", "--max-turns", "1", "Loop", **WARM).returncode == 1
+    (log,) = Path(os.environ["TMPDIR"]).glob("bob-tui-*/*.log")
+    assert "oops [API key removed]" in log.read_text()
     assert engines() == [engine]
     assert not [each for each in engine.net_connections("inet") if each.status == "LISTEN"]
 
