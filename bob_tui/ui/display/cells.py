@@ -1,5 +1,6 @@
 """The screen as cells, each a glyph and the pen that it is drawn with."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -23,6 +24,8 @@ _ATTRIBUTES = {
     "strike": ("9", "29"),
     "overline": ("53", "55"),
 }
+# Rich takes the two letters of a flag for two glyphs, and terminals for one.
+_FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}")
 _SHOW_ON_BLANKS = {"underline", "reverse", "strike", "overline"}
 
 
@@ -103,7 +106,10 @@ def _text_cells(text: str, pen: Pen) -> tuple[Cell, ...]:
         return tuple([space if glyph == " " else (glyph, pen) for glyph in text])
     cells: list[Cell] = []
     for start, end, width in split_graphemes(text)[0]:
-        if width:
-            glyph = text[start:end]
+        # A joiner with nothing after it would take in whatever is painted next.
+        glyph = text[start:end].rstrip("\u200d")
+        if cells and _FLAG.fullmatch(cells[-1][0] + glyph):
+            cells[-1:] = [(cells[-1][0] + glyph, pen), ("", pen)]
+        elif width:
             cells += [space if glyph == " " else (glyph, pen), *[("", pen)] * (width - 1)]
     return tuple(cells)

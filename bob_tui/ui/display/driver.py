@@ -19,7 +19,6 @@ from textual.driver import Driver
 from textual.geometry import Size
 from textual.message import Message
 
-from bob_tui.ui.display.delivery import Delivery
 from bob_tui.ui.display.input import Input, InputParser, Report
 from bob_tui.ui.display.link import Link
 
@@ -53,11 +52,9 @@ class SteadyDriver(Driver):
         self._size = self._measure()
         self._original: list[Any] | None = None
         self._parser = InputParser()
-        self._delivery = Delivery(app)
         self._give_up: asyncio.TimerHandle | None = None
         self._lost = False
         self._typed_at = 0.0
-        self._typed_ahead = False
         self.active = False
         self.link = Link(self._output, app.paint, self._hang_up)
         self._loop.add_signal_handler(signal.SIGHUP, self._hang_up)
@@ -80,13 +77,14 @@ class SteadyDriver(Driver):
             self.link.write(data)
 
     def send_message(self, message: Message) -> None:
-        self._delivery.send(message)
+        self._app.post_message(message)
 
     def start_application_mode(self) -> None:
         if self.active or self._lost:
             return
         self._make_raw()
-        self._typed_ahead = bool(select.select([self._input], [], [], 0)[0])
+        if typed_ahead := self._read_typed_ahead():
+            self._loop.call_soon(self._take, self._parser.feed(typed_ahead))
         self.active = True
         atexit.register(self.stop_application_mode)
         for number, handler in self._handlers().items():
@@ -105,7 +103,7 @@ class SteadyDriver(Driver):
         self._app.redraw(self._size)
 
     def disable_input(self) -> None:
-        self._delivery.close()
+        """Reading stops with the application mode."""
 
     def stop_application_mode(self) -> None:
         if not self.active:
@@ -114,7 +112,6 @@ class SteadyDriver(Driver):
         self.active = False
         atexit.unregister(self.stop_application_mode)
         self._loop.remove_reader(self._input)
-        self._delivery.close()
         if self._give_up:
             self._give_up.cancel()
         for number in self._handlers():
@@ -190,6 +187,14 @@ class SteadyDriver(Driver):
             raw[tty.CC][termios.VMIN], raw[tty.CC][termios.VTIME] = 1, 0
             termios.tcsetattr(self._input, termios.TCSANOW, raw)
 
+    def _read_typed_ahead(self) -> bytes:
+        """Until the terminal was raw, it made a newline of Enter. Several lines are a paste."""
+        with contextlib.suppress(OSError):
+            if select.select([self._input], [], [], 0)[0]:
+                data = os.read(self._input, 1 << 16)
+                return data.replace(b"\n", b"\r") if data.find(b"\n") == len(data) - 1 else data
+        return b""
+
     def _read(self) -> None:
         try:
             data = os.read(self._input, 1 << 16)
@@ -197,10 +202,6 @@ class SteadyDriver(Driver):
             return
         except OSError:
             data = b""
-        # Before the switch, the system made a newline of Enter. Several are a paste, and stay.
-        if self._typed_ahead and data.count(b"\n") == 1:
-            data = data.replace(b"\n", b"\r")
-        self._typed_ahead = False
         if data:
             self._take(self._parser.feed(data))
         else:

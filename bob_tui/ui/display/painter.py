@@ -1,8 +1,10 @@
 """Keeps a shadow of the screen, and writes only the cells that differ from it."""
 
 from collections import Counter
+from functools import lru_cache
 from itertools import compress, count
 from operator import ne
+from unicodedata import ucd_3_2_0
 
 from bob_tui.ui.display.cells import UNKNOWN, Cell, Pen, blank, change_pen
 from bob_tui.ui.display.scrolling import find_scroll
@@ -138,6 +140,9 @@ class Painter:
         self._cursor = (x, y)
 
 
+@lru_cache(maxsize=4096)
 def _width_is_disputed(glyph: str, width: int) -> bool:
-    """Terminals agree on letters and East Asian text, but not on emoji and joined glyphs."""
-    return len(glyph) > 1 or glyph >= "\U0001f000" or (width > 1 and "\u2000" < glyph < "\u2e80")
+    """Terminals agree only on single characters whose width has not changed since Unicode 3.2."""
+    if len(glyph) > 1 or ucd_3_2_0.category(glyph).startswith(("C", "M")):
+        return True
+    return (ucd_3_2_0.east_asian_width(glyph) in ("W", "F")) != (width > 1)

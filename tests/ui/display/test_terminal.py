@@ -48,12 +48,15 @@ def test_keys_as_a_bad_link_delivers_them(start):
     assert b"\x07\x1b[2J" not in screen.output
 
 
-def test_a_line_typed_before_the_app_is_up_is_sent(start, ws):
+@pytest.mark.parametrize(("keys", "shown"), [("early\r", "sent(early)"), ("early\rtwo", "two")])
+def test_a_line_typed_before_the_app_is_up_is_sent_but_not_two(start, ws, keys, shown):
     screen = start(f"echo slow; until [ -e go ]; do sleep 0.02; done; exec {PROGRAM}", wait="slow")
-    screen.type("early\r")
+    screen.type(keys)
     screen.shows("early")
     (ws / "go").touch()
-    screen.shows("sent(early)")
+    screen.shows("ready")
+    screen.shows(shown)
+    assert ("sent" in screen.text) == ("sent" in shown)
 
 
 def test_the_cursor_is_at_the_caret_while_output_streams(start):
