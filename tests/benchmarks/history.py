@@ -17,7 +17,7 @@ from tests.support.stage import called, replied
 from tests.support.stage import said as asked
 
 LAST_WORD = "ENDOFHISTORY"
-KEYS = "zqxjkvbwyfgp" * 2
+KEYS = "zqxjkvbwyfgp"
 PAGE_UP = "\x1b[5~"
 
 
@@ -60,7 +60,7 @@ def store(workspace, events):
 def median(screen, actions, done):
     delays = []
     for action in actions:
-        screen.idle(0.05)
+        screen.idle(0.03)
         before = screen.text
         delays.append(screen.timed(action, lambda before=before: done(before)))
     return statistics.median(delays)
@@ -72,7 +72,7 @@ def resized(screen, columns):
     screen.resize(columns, 40)
 
 
-def measure(start, session):
+def leave_running(start, session):
     first = start("--resume", session)
     first.shows(LAST_WORD)
     first.type("/detach\r")
@@ -80,10 +80,15 @@ def measure(start, session):
     # A new engine is still importing, which is no part of attaching.
     while engines_of(os.environ["TMPDIR"])[0].cpu_percent(0.2):
         pass
+
+
+def measure(start, session, attaching):
+    if attaching:
+        leave_running(start, session)
     started = time.perf_counter()
-    screen = start("attach", session)
+    screen = start("attach" if attaching else "--resume", session)
     screen.shows(LAST_WORD)
-    attach = (time.perf_counter() - started) * 1000
+    opening = (time.perf_counter() - started) * 1000
 
     def changed(before):
         return screen.text != before
@@ -95,17 +100,18 @@ def measure(start, session):
     memory = psutil.Process(screen.process.pid).memory_info().rss / 2**20
     screen.type("\x15/quit\r")
     screen.exit_status()
-    return attach, keys, scroll, resize, memory
+    return opening, keys, scroll, resize, memory
 
 
 def main():
-    print(f"{'median, ms':22}{'attach':>9}{'key':>9}{'page up':>9}{'resize':>9}{'app, MiB':>10}")
+    print(f"{'median, ms':22}{'open':>9}{'key':>9}{'page up':>9}{'resize':>9}{'app, MiB':>10}")
     with scratch_machine() as (_, workspace, start):
         for name, events in cases().items():
-            *times, memory = measure(start, store(workspace, events))
+            *times, memory = measure(start, store(workspace, events), "turns" in name)
             print(
                 f"{name:22}{''.join(f'{value:9.1f}' for value in times)}{memory:10.0f}", flush=True
             )
+    print("The turns are opened by attaching, and the rest by resuming on a warm engine.")
     print("Targets: attach under 600 ms; the rest at 2,000 turns within 1.5 times those at 20.")
 
 

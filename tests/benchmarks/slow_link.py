@@ -34,15 +34,24 @@ def echoes(screen, keys, before=lambda count: ""):
     return delays
 
 
-def measure(bits_per_second):
+def fill_side_panes(model):
+    todos = "\n".join(f"[ ] {line[:36]}" for line in markdown(1_000).split("\n")[2:5] * 3)
+    code = "\n".join(line[:36] for line in markdown(4_000).split("\n") if line[:1] == " ")
+    written = ("write_file", {"path": "jobs.py", "content": code})
+    model.reply(calls=[("update_todo_list", {"todos": todos}), written])
+
+
+def measure(bits_per_second, side_panes):
     with scratch_machine() as (model, _, start):
-        screen, times = start(bits_per_second=bits_per_second), []
+        screen, times = start("--auto-approve", bits_per_second=bits_per_second), []
+        if side_panes:
+            fill_side_panes(model)
         model.reply("Warmed up.")
         model.reply(raw=chunks(markdown(20_000) + LAST_WORD, times), rate=400)
         screen.shows("scripted")
         screen.type("Hello\r")
         screen.shows("Warmed up.")
-        screen.idle(1)
+        screen.idle(0.5)
         app = psutil.Process(screen.process.pid)
         written, cpu = len(screen.output), sum(app.cpu_times()[:2])
         screen.type("Explain\r")
@@ -50,13 +59,15 @@ def measure(bits_per_second):
         figures = {"echo": p95(echoes(screen, KEYS))}
         screen.shows(LAST_WORD)
         shown = time.perf_counter()
-        screen.idle(1)
+        screen.idle(0.5)
         figures["late"] = (shown - times[0]) * 1000
         figures["written"] = (len(screen.output) - written) / 1024
         figures["cpu"] = sum(app.cpu_times()[:2]) - cpu
         written = len(screen.output)
-        screen.idle(1)
+        screen.idle(0.5)
         figures["idle"] = len(screen.output) - written
+        if not bits_per_second:
+            return figures
         screen.type("\x15")
         screen.hides(KEYS[:4])
         paging = echoes(screen, KEYS[:16], lambda count: (PAGE_UP if count < 9 else PAGE_DOWN) * 2)
@@ -64,15 +75,16 @@ def measure(bits_per_second):
 
 
 def main():
-    fast = measure(0)
-    print("Fast link")
-    print(f"  written to the terminal  {fast['written']:6.0f} KiB  (target 100)")
-    print(f"  key echo p95             {fast['echo']:6.1f} ms   (target 10)")
-    print(f"  last word late by        {fast['late']:6.0f} ms   (target 60)")
-    print(f"  the app's CPU            {fast['cpu']:6.2f} s    (target 1)")
-    print(f"  written while idle       {fast['idle']:6.0f} B    (target 0)")
-    slow = measure(256_000)
-    print("256 kbit/s")
+    for side_panes in (False, True):
+        fast = measure(0, side_panes)
+        print("Fast link" + ", full side panes" * side_panes)
+        print(f"  written to the terminal  {fast['written']:6.0f} KiB  (target 100)")
+        print(f"  key echo p95             {fast['echo']:6.1f} ms   (target 10)")
+        print(f"  last word late by        {fast['late']:6.0f} ms   (target 60)")
+        print(f"  the app's CPU            {fast['cpu']:6.2f} s    (target 1)")
+        print(f"  written while idle       {fast['idle']:6.0f} B    (target 0)")
+    slow = measure(256_000, side_panes=True)
+    print("256 kbit/s, full side panes")
     print(f"  key echo p95             {slow['echo']:6.0f} ms   (target 150)")
     print(f"  last word late by        {slow['late']:6.0f} ms   (target 500)")
     print(f"  key echo p95, paging     {slow['paging']:6.0f} ms")

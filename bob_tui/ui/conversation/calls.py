@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from bob_tui.protocol.asks import Approval
@@ -10,7 +11,7 @@ from bob_tui.protocol.text import counted, one_line
 from bob_tui.store.state import SessionState, TaskState
 from bob_tui.ui.conversation.entries import UNDER, Entry, beginning, left_out, text_lines
 from bob_tui.ui.conversation.patch import patch_lines
-from bob_tui.ui.conversation.rows import INDENT, Line, Part, Span, Spans
+from bob_tui.ui.conversation.rows import INDENT, Line, Part, Row, Spans, clip, plain, width_of
 
 FOLDED_LINES = 4
 FOLDED_CHARACTERS = 400
@@ -40,6 +41,31 @@ _STANDINGS = {
     "not_started": ("○", "faint", "not run"),
 }
 _TASK_ROLES = {"working": "accent", "asking": "warning", "failed": "error"}
+
+
+@dataclass(eq=False, slots=True)
+class Head(Part):
+    """A call's first row. When `clipped`, the options give way first and the outcome last."""
+
+    name: Spans
+    subject: Spans
+    options: Spans
+    outcome: Spans
+
+    @property
+    def text(self) -> str:
+        return plain((*self.name, *self.subject, *self.options, *self.outcome))
+
+    def rows(self, width: int) -> list[Row]:
+        asked, outcome = (*self.subject, *self.options), self.outcome
+        if self.clipped:
+            room = self.room(width) - width_of(plain(self.name))
+            outcome = clip(outcome, max(room // 2, room - width_of(plain(asked))))
+            room = max(1, room - width_of(plain(outcome)))
+            # A path or a command says as much by its end as by its start.
+            fits = width_of(plain(self.subject)) < room
+            asked = clip(asked, room) if fits else clip(self.subject, room, room // 2)
+        return self.wrapped((*self.name, *asked, *outcome), width)
 
 
 class Delegated(Entry):
@@ -99,7 +125,7 @@ class Call(Delegated):
         return self.call.name, *arguments, result.summary, result.patch or result.text
 
     def build(self, unfolded: bool) -> Sequence[Part]:
-        parts = [self._head(), *super().build(unfolded)]
+        parts = [self._head(unfolded), *super().build(unfolded)]
         if unfolded:
             parts += self._arguments()
         if self.result and self.result.patch:
@@ -116,23 +142,33 @@ class Call(Delegated):
                 call.id == self.call.id for call in asked.ask.calls
             ):
                 return "asking"
-        return "running" if self.started else "waiting"
+        if not self.started:
+            return "waiting"
+        return "asking" if self._is_question else "running"
 
-    def _head(self) -> Part:
+    @property
+    def _is_question(self) -> bool:
+        return self.call.name == "ask_followup_question"
+
+    def _head(self, unfolded: bool) -> Part:
         sign, role, words = _STANDINGS[self._standing()]
-        spans: list[Span] = [(_short(self.call.name, LONGEST_SUBJECT), "text bold")]
-        if subject := _subject(self.call):
-            spans.append((f" {subject}", "text"))
+        subject = _subject(self.call)
         options = [
             f" {one_line(name)}={_short(_as_text(value), LONGEST_VALUE)}"
             for name, value in self.call.arguments.items()
             if name not in _SUBJECTS and name not in _BULKY and value not in (None, "")
         ]
-        spans.append((_short("".join(options), LONGEST_SUBJECT), "muted"))
         outcome = (self.result and self.result.summary) or words
-        if outcome and (words or not self.children):
-            spans.append((f"  {_short(outcome, LONGEST_SUBJECT)}", role if words else "muted"))
-        return Line(tuple(spans), lead=((f"{sign} ", role),))
+        said_elsewhere = self.children or self._is_question or outcome == subject
+        outcome = "" if said_elsewhere and not words else _short(outcome, LONGEST_SUBJECT)
+        return Head(
+            ((_short(self.call.name, LONGEST_SUBJECT), "text bold"),),
+            ((subject and f" {subject}", "text"),),
+            ((_short("".join(options), LONGEST_SUBJECT), "muted"),),
+            ((outcome and f"  {outcome}", role if words else "muted"),),
+            lead=((f"{sign} ", role),),
+            clipped=not (unfolded or self._is_question),
+        )
 
     def _arguments(self) -> list[Part]:
         """Those that the head does not show whole."""
@@ -160,7 +196,7 @@ class Call(Delegated):
             note = [(f"… {counted(earlier, 'earlier line')}", "faint")] if earlier else []
             rows = [*note, *((_short(line, FOLDED_CHARACTERS), "muted") for line in shown)]
             return [Line((row,), clipped=True, lead=UNDER) for row in rows]
-        if status in ("error", "denied") or (status == "ok" and "question" in arguments):
+        if status in ("error", "denied") or (status == "ok" and self._is_question):
             start = beginning(text, FOLDED_LINES, FOLDED_CHARACTERS)
             more = [] if start == text else [Line(((left_out(text, start), "faint"),), lead=UNDER)]
             return [*text_lines(start, "muted", UNDER), *more]

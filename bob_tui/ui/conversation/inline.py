@@ -40,6 +40,8 @@ def inline(source: str, role: str = "text") -> Spans:
             roles.pop()
             if kind == "link" and address.removeprefix("mailto:") not in plain(spans[label_start:]):
                 add(f" ({address})", "muted")
+        elif token.markup == "\\." and not plain(spans[-1:])[-1:].isdigit():
+            add(token.markup)  # a Windows path or a pattern: only a list's number needs this escape
         elif token.type == "code_inline":
             add(token.content, "code")
         elif token.type == "image":
@@ -71,4 +73,5 @@ def _parser() -> MarkdownIt:
         def normalizeLinkText(self, link: str) -> str:
             return link
 
-    return AddressesAsWritten("commonmark", {"html": False}).enable("strikethrough")
+    parser = AddressesAsWritten("commonmark", {"html": False})
+    return parser.enable("strikethrough").disable("text_join")

@@ -75,6 +75,7 @@ class _Reading:
     code: Code | None = None
     fence: str = ""
     fence_indent: int = 0
+    in_inner_fence: bool = False
     table: Table | None = None
 
 
@@ -242,14 +243,15 @@ class Document:
     def _read_fenced(self, line: str) -> None:
         now, marks = self._now, line.strip()
         indent = len(line) - len(line.lstrip(" "))
-        if (
-            marks.startswith(now.fence)
-            and not marks.strip(marks[0])
-            and indent < now.fence_indent + 4
-        ):
-            self._end_code()
-        else:
-            self._add_code(_dedent(line, now.fence_indent))
+        if marks.startswith(now.fence) and indent < now.fence_indent + 4:
+            bare = not marks.strip(marks[0])
+            if bare and not now.in_inner_fence:
+                self._end_code()
+                return
+            # Models quote Markdown that has code in it without making the outer fence longer.
+            assert now.code
+            now.in_inner_fence = not bare and now.code.language in ("md", "markdown")
+        self._add_code(_dedent(line, now.fence_indent))
 
     def _read_indented_code(self, line: str) -> None:
         now = self._now
@@ -280,7 +282,7 @@ class Document:
         now = self._now
         if now.code:
             now.code.close()
-            now.code, now.fence, now.apart = None, "", True
+            now.code, now.fence, now.in_inner_fence, now.apart = None, "", False, True
 
     def _add_apart(self, kind: type[Part], *content: Any) -> None:
         self._now.apart = True

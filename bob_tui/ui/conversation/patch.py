@@ -3,14 +3,27 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice, pairwise
+from os.path import commonprefix
 
 from bob_tui.protocol.text import counted, one_line, visible
-from bob_tui.ui.conversation.rows import INDENT, LONGEST_PART, Line, Part, Row, clip
+from bob_tui.ui.conversation.rows import (
+    ELLIPSIS,
+    INDENT,
+    LONGEST_PART,
+    Line,
+    Part,
+    Row,
+    cut,
+    marked,
+    width_of,
+)
 from bob_tui.ui.highlight import highlight
 
 FOLDED_LINES = 12
 FOLDED_CONTEXT = 1
+# A change that starts nearer than this to the right edge is brought into the middle.
+EDGE = 12
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _FILE_HEAD = re.compile(r"--- .*\n\+\+\+ .*(?=\n@@)")
@@ -19,10 +32,17 @@ _FILLS = {"+": "added", "-": "removed", " ": ""}
 
 @dataclass(eq=False, slots=True)
 class PatchLine(Part):
+    """`change` is where it differs from the line that it replaces, or that replaces it.
+
+    The lines of a fold share `margin` characters of indentation, and the longest is `widest`.
+    """
+
     code: str
     path: str
     fill: str
-    clipped: bool
+    change: range = range(0)
+    margin: int = 0
+    widest: int = 0
 
     @property
     def text(self) -> str:
@@ -30,16 +50,25 @@ class PatchLine(Part):
 
     def rows(self, width: int) -> list[Row]:
         tokens = highlight(self.code, self.path)[0] if self.fill else [(self.code, "muted")]
-        spans = tuple((visible(text), role) for text, role in tokens)
-        spans = clip(spans, self.room(width)) if self.clipped else spans
-        return self.wrapped(spans, width, self.fill)
+        # A theme without tints colours the line's text, which then counts for more than syntax.
+        spans = tuple((text, f"{role} {self.fill}") for text, role in tokens)
+        spans = marked(spans, self.change, f"{self.fill}_word")
+        room = self.room(width)
+        start = min(self.margin, max(0, self.widest - room))
+        if self.clipped and width_of(self.code[start : self.change.start]) > max(0, room - EDGE):
+            while width_of(self.code[start : self.change.start]) > room // 2:
+                start += 1
+            spans = (ELLIPSIS, *cut(spans, start, len(self.code)))
+        else:
+            spans = cut(spans, start, len(self.code))
+        return self.wrapped(tuple((visible(text), role) for text, role in spans), width, self.fill)
 
 
 def patch_lines(patch: str, unfolded: bool) -> list[Part]:
     if unfolded:
-        return list(_lines(patch, clipped=False))
+        return _compared(list(_lines(patch, clipped=False)))
     # Enough to fill the fold, even from hunks that are mostly context.
-    lines = list(islice(_lines(patch, clipped=True), FOLDED_LINES * 8))
+    lines = _compared(list(islice(_lines(patch, clipped=True), FOLDED_LINES * 8)))
     changed = [isinstance(line, PatchLine) and bool(line.fill) for line in lines]
     shown = [
         line
@@ -47,10 +76,32 @@ def patch_lines(patch: str, unfolded: bool) -> list[Part]:
         if isinstance(line, Line)
         or any(changed[max(0, index - FOLDED_CONTEXT) : index + FOLDED_CONTEXT + 1])
     ][:FOLDED_LINES]
+    _share_margin([line for line in shown if isinstance(line, PatchLine) and line.code.strip()])
     total = sum(map(_FILE_HEAD.sub("", patch).count, ("\n+", "\n-")))
     if (more := total - sum(isinstance(line, PatchLine) and bool(line.fill) for line in shown)) > 0:
         shown.append(Line(((f"… {counted(more, 'more changed line')}", "faint"),)))
     return shown
+
+
+def _compared(lines: list[Part]) -> list[Part]:
+    """Pairs each removed line with the one added in its place, if they are much alike."""
+    runs = [list(run) for _, run in groupby(lines, lambda line: getattr(line, "fill", ""))]
+    for before, after in pairwise(runs):
+        for old, new in zip(before, after, strict=False):
+            if isinstance(old, PatchLine) and isinstance(new, PatchLine) and old.fill and new.fill:
+                start = len(commonprefix([old.code, new.code]))
+                end = len(commonprefix([old.code[start:][::-1], new.code[start:][::-1]]))
+                if len(old.code[:start].lstrip()) + end > len(old.code.lstrip()) // 3:
+                    old.change = range(start, len(old.code) - end)
+                    new.change = range(start, len(new.code) - end)
+    return lines
+
+
+def _share_margin(lines: list[PatchLine]) -> None:
+    common = commonprefix([line.code for line in lines])
+    widest = max((width_of(line.code) for line in lines), default=0)
+    for line in lines:
+        line.margin, line.widest = len(common) - len(common.lstrip()), widest
 
 
 def _lines(patch: str, clipped: bool) -> Iterator[Part]:
@@ -72,5 +123,5 @@ def _lines(patch: str, clipped: bool) -> Iterator[Part]:
             hang = (*INDENT, (" " * (len(lead[1][0]) + 2), fill or "muted"))
             code = line[1 : LONGEST_PART + 1].removesuffix("\r")
             code += "…" * (len(line) > LONGEST_PART + 1)
-            yield PatchLine(code, path, fill, clipped, lead=lead, hang=hang)
+            yield PatchLine(code, path, fill, clipped=clipped, lead=lead, hang=hang)
             old, new = old + (sign != "+"), new + (sign != "-")

@@ -4,7 +4,7 @@ A part is small, such as a paragraph or one line of code, so the cost of a scree
 the size of the message that it shows. Text carries the names of palette roles, not colours.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -18,6 +18,7 @@ Spans = tuple[Span, ...]
 
 TAB = "    "
 INDENT: Spans = (("  ", "text"),)
+ELLIPSIS: Span = ("…", "faint")
 LONGEST_PART = 2_000
 
 
@@ -43,6 +44,7 @@ class Part:
     """`lead` starts its first row and `hang` the others; `gap` is an empty row above it.
 
     A part that `opens` begins a block: what `j` goes to and `y` copies. `start` is in the source.
+    One that is `clipped` never takes a second row.
     """
 
     lead: Spans = INDENT
@@ -52,6 +54,7 @@ class Part:
     opens: bool = False
     continues: bool = False
     start: int = 0
+    clipped: bool = False
 
     @property
     def stamp(self) -> Hashable:
@@ -70,7 +73,8 @@ class Part:
         return max(2, width - width_of(plain(self.lead)))
 
     def wrapped(self, spans: Spans, width: int, fill: str = "") -> list[Row]:
-        first, *rest = wrap(spans, self.room(width))
+        room = self.room(width)
+        first, *rest = wrap(clip(spans, room) if self.clipped else spans, room)
         return [
             Row(self.lead, first[0], fill, self.mark, self.continues),
             *(Row(self.hang, line, fill, "", continues) for line, continues in rest),
@@ -79,19 +83,17 @@ class Part:
 
 @dataclass(eq=False, slots=True)
 class Line(Part):
-    """Text as it is. A `clipped` line never takes a second row."""
+    """Text as it is."""
 
     spans: Spans
     fill: str = ""
-    clipped: bool = False
 
     @property
     def text(self) -> str:
         return plain(self.spans)
 
     def rows(self, width: int) -> list[Row]:
-        spans = clip(self.spans, self.room(width)) if self.clipped else self.spans
-        return self.wrapped(spans, width, self.fill)
+        return self.wrapped(self.spans, width, self.fill)
 
 
 def plain(spans: Iterable[Span]) -> str:
@@ -125,11 +127,20 @@ def cut(spans: Spans, start: int, stop: int) -> Spans:
     return tuple(found)
 
 
-def clip(spans: Spans, width: int) -> Spans:
+def marked(spans: Spans, characters: range, mark: str) -> Spans:
+    start, end = max(0, characters.start), sum(len(text) for text, _ in spans)
+    inside = ((text, f"{role} {mark}") for text, role in cut(spans, start, characters.stop))
+    return (*cut(spans, 0, start), *inside, *cut(spans, characters.stop, end))
+
+
+def clip(spans: Spans, width: int, end_width: int = 0) -> Spans:
+    """`end_width` of the columns go to the text's end, and the rest to its start."""
     starts = columns(plain(spans))
     if starts[-1] <= width:
         return spans
-    return (*cut(spans, 0, bisect_right(starts, width - 1) - 1), ("…", "faint"))
+    start = cut(spans, 0, max(0, bisect_right(starts, width - 1 - end_width) - 1))
+    end = bisect_right(starts, starts[bisect_left(starts, starts[-1] - end_width)]) - 1
+    return (*start, ELLIPSIS, *cut(spans, end, len(starts)))
 
 
 def wrap(spans: Spans, width: int) -> list[tuple[Spans, bool]]:

@@ -67,7 +67,11 @@ class Search:
 
     def _hits(self, layout: Layout, entry: int) -> int:
         """An entry is unfolded only if that shows more of them."""
-        return sum(bool(self._source.search(part.text)) for part in layout.parts(entry))
+        return sum(
+            not part.clipped or any(self.within(layout.rows(entry, index)))
+            for index, part in enumerate(layout.parts(entry))
+            if self._source.search(part.text)
+        )
 
     def _in_parts(self, layout: Layout, entry: int, backward: bool) -> Iterator[Place | None]:
         direction = -1 if backward else 1

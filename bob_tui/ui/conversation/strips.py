@@ -12,7 +12,7 @@ from textual.color import TRANSPARENT
 from textual.filter import LineFilter
 from textual.strip import Strip
 
-from bob_tui.ui.conversation.rows import TAB, Row, Spans, cut
+from bob_tui.ui.conversation.rows import TAB, Row, marked
 from bob_tui.ui.theme import Palette
 
 # A column on each side: the block cursor stands in the left one.
@@ -55,7 +55,7 @@ class Ink:
     def _draw(self, drawn: Drawn) -> Strip:
         row, spans, style = drawn.row, drawn.row.spans or (), self._style
         for characters, role in drawn.marks:
-            spans = _marked(spans, characters, role)
+            spans = marked(spans, characters, role)
         segments = [
             Segment("▎", style("accent")) if drawn.in_cursor else Segment(" ", self._base),
             *(Segment(text, style(role)) for text, role in row.lead),
@@ -72,9 +72,3 @@ class Ink:
         for line_filter in self._filters:
             fitted = line_filter.apply(fitted, TRANSPARENT)
         return Strip(fitted, self._width)
-
-
-def _marked(spans: Spans, characters: range, mark: str) -> Spans:
-    start, end = max(0, characters.start), sum(len(text) for text, _ in spans)
-    inside = ((text, f"{role} {mark}") for text, role in cut(spans, start, characters.stop))
-    return (*cut(spans, 0, start), *inside, *cut(spans, characters.stop, end))

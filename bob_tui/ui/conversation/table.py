@@ -12,14 +12,17 @@ BETWEEN = 3
 NARROWEST = 8
 
 _PIPE = re.compile(r"(?<!\\)\|")
+_LAST_PIPE = re.compile(_PIPE.pattern + "$")
+_CODE = re.compile(r"`[^`]+`")
 _DELIMITER = re.compile(r":?-+:?")
 _BREAK = re.compile(r"<br ?/?>")
 
 
-def split_cells(line: str) -> list[str]:
-    line = line.strip().removeprefix("|")
-    cells = [cell.strip().replace("\\|", "|") for cell in _PIPE.split(line)]
-    return [_BREAK.sub("\n", cell) for cell in (cells if cells[-1] else cells[:-1])]
+def split_cells(line: str, most: int = 0) -> list[str]:
+    """Past `most` cells, pipes are text."""
+    line = _LAST_PIPE.sub("", line.strip().removeprefix("|"))
+    cells = [line] if most == 1 else _PIPE.split(line, max(0, most - 1))
+    return [_BREAK.sub("\n", cell.strip().replace("\\|", "|")) for cell in cells]
 
 
 class Table:
@@ -42,10 +45,12 @@ class Table:
         return None
 
     def cells(self, line: str) -> list[str]:
-        """Surplus cells, as a bare pipe in code makes, stay in the last column."""
-        cells, count = split_cells(line), len(self.header)
-        cells += [""] * (count - len(cells))
-        return [*cells[: count - 1], " | ".join(cells[count - 1 :])]
+        """Models seldom escape a pipe in code, such as `int | None`."""
+        count = len(self.header)
+        if len(cells := split_cells(line)) > count:
+            line = _CODE.sub(lambda code: _PIPE.sub(r"\\|", code[0]), line)
+            cells = split_cells(line, count)
+        return cells + [""] * (count - len(cells))
 
     def measure(self, cells: list[str]) -> None:
         self.natural = tuple(map(max, self.natural, map(_likely_width, cells)))

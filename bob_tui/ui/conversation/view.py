@@ -7,11 +7,11 @@ from bob_tui.ui.conversation.layout import Block, Layout, Place, Placed
 from bob_tui.ui.conversation.selection import Selection
 from bob_tui.ui.conversation.transcript import Transcript
 
-# Streaming text moves up by this share of the pane at a time. In between it stands still, which is
-# easier to read, and the panes beside it need no mending after a scroll.
-LEAP = 1 / 5
-# Text that needs a leap more often than this is too fast to read, and takes leaps twice as long.
-HURRIED_SECONDS = 1.0
+# Streaming text moves up in leaps, as long as let it stand still for this time. That is easier to
+# read, and cheaper: each leap repaints either the text or the panes beside it.
+STILL_SECONDS = 1.0
+# As shares of the pane.
+SHORTEST_LEAP, LONGEST_LEAP = 1 / 5, 3 / 4
 
 
 class View:
@@ -29,7 +29,7 @@ class View:
         self.selection: Selection | None = None
         self.match: Place | None = None
         self.looked_into: set[int] = set()
-        self._leapt_at = 0.0
+        self._leapt_at, self._leapt_rows = 0.0, 0
 
     def resize(self, width: int, height: int) -> None:
         if (width, height) == (self.layout.width, self.height):
@@ -43,10 +43,15 @@ class View:
     def visible(self) -> list[Placed]:
         """Takes in what is new, and returns the rows to show."""
         self.unseen |= self.transcript.catch_up()
-        rows = self._from_top()
+        rows, at_work = self._from_top(), self.transcript.streaming or self.transcript.task.working
         if not rows or (self.following and not self.selection and len(rows) > self.height):
             self.top = self._last_page(self._leap() if self.transcript.streaming else 0)
             rows = self._from_top()
+        elif self._leapt_rows and not (at_work or self.selection):
+            self._leapt_rows = 0  # The room that the last leap made will not be needed.
+            if self.following:
+                self.top = self._last_page()
+                rows = self._from_top()
         self.more_below = len(rows) > self.height
         self.unseen &= self.more_below
         if self.cursor:
@@ -134,7 +139,10 @@ class View:
 
     def _leap(self) -> int:
         earlier, self._leapt_at = self._leapt_at, time.monotonic()
-        return int(self.height * LEAP * (2 if self._leapt_at - earlier < HURRIED_SECONDS else 1))
+        needed = self._leapt_rows * STILL_SECONDS / max(self._leapt_at - earlier, 0.001)
+        shortest, longest = self.height * SHORTEST_LEAP, self.height * LONGEST_LEAP
+        self._leapt_rows = int(min(max(needed, shortest), longest))
+        return self._leapt_rows
 
     def _from_top(self, extra: int = 1) -> list[Placed]:
         return list(islice(self.layout.downward(self.top), self.height + extra))

@@ -51,6 +51,14 @@ async def test_a_call_shows_how_it_stands(stage):
         assert "line 0" in app.text()
 
 
+async def test_a_question_waits_and_then_shows_its_answer_once(stage):
+    *asked, answered = called("ask_followup_question", {"question": "Tax?"}, "No", summary="No")
+    async with stage(*asked) as app:
+        assert app.text() == "◆ ask_followup_question Tax?  waiting for you"
+        app.emit(answered)
+        assert app.text() == "✓ ask_followup_question Tax?\n  │ No"
+
+
 async def test_an_edit_shows_a_short_numbered_patch(stage):
     async with stage(*called("apply_diff", {"path": "a.sql", "diff": "…"}, patch=PATCH)) as app:
         assert app.text().split("\n") == [
@@ -63,6 +71,32 @@ async def test_an_edit_shows_a_short_numbered_patch(stage):
         long = "--- /dev/null\n+++ b/n.py\n@@ -0,0 +1,500 @@\n" + "+x = 1\n" * 500
         app.emit(*called("write_file", {"path": "n.py", "content": "…"}, patch=long))
         assert app.text().endswith("  12 + x = 1\n  … 488 more changed lines")
+
+
+async def test_a_long_call_keeps_to_one_row_with_its_outcome_until_it_is_unfolded(stage):
+    path = "src/" + "deep/" * 12 + "cart.py"
+    events = (
+        *called("read_file", {"path": path}, summary="10 lines"),
+        *called("grep", {"pattern": "total", "include": "*.python_files"}, summary="1 match"),
+    )
+    async with stage(*events, size=(44, 20)) as app:
+        assert app.text().split("\n") == [
+            "✓ read_file src/deep/…ep/cart.py  10 lines",
+            "✓ grep total include=*.python_fi…  1 match",
+        ]
+        app.pane.toggle_expanded()
+        assert path in "".join(app.text().split())
+
+
+async def test_a_short_patch_shows_what_changed_however_far_to_the_right(stage):
+    line = " " * 32 + "result = total(order.lines, order.customer, currency, digits={})"
+    patch = f"+++ b/a.py\n@@ -1,2 +1,2 @@\n {' ' * 28}if ok:\n-{line.format(2)}\n+{line.format(4)}"
+    async with stage(*called("apply_diff", {}, patch=patch)) as app:
+        assert app.text().split("\n")[1:] == [
+            "     1   if ok:",
+            "     2 - …tomer, currency, digits=2)",
+            "     2 + …tomer, currency, digits=4)",
+        ]
 
 
 async def test_reasoning_context_and_long_messages_are_folded_until_asked_for(stage):

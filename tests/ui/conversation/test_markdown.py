@@ -51,6 +51,9 @@ def shown(source, width=40, final=True):
         ("a\x1b[2J &#x202e;\n```\n\x07\rb\n```", ["a␛[2J <U+202E>", "", " ␇␍b"]),
         ("```\n# not a title\n- nor a list", [" # not a title", " - nor a list"]),
         ("Sizes:\nk | v\n-|-\na | b | c", ["Sizes:", "", "k   v", "─   ─────", "a   b | c"]),
+        ("t | n\n-|-\n`a|b` | `c || d`", ["t     n", "───   ──────", "a|b   c || d"]),
+        (r"C:\me\.config, 1\. \*a\*", [r"C:\me\.config, 1. *a*"]),
+        ("```md\n```sh\nls\n```\n```\n*a*", [" ```sh", " ls", " ```", "", "a"]),
         ("k | value\n-|-:\n한 | 1<br>22", ["k    value", "──   ─────", "한       1", "        22"]),
     ],
 )

@@ -123,6 +123,23 @@ async def test_search_goes_back_through_markup_and_folded_results(stage):
         assert app.rows()[:2] == ["✓ grep", ""]
 
 
+async def test_search_unfolds_what_was_clipped(stage):
+    async with stage(*called("grep", {"pattern": "a" * 70 + "needle" + "b" * 70})) as app:
+        assert "needle" not in app.text()
+        await app.pilot.press("slash", *"needle")
+        await app.workers.wait_for_complete()
+        assert "needle" in "".join(app.text().split())
+
+
+async def test_the_room_made_for_a_stream_is_given_back_when_it_ends(stage):
+    text = "".join(f"- item {number}\n" for number in range(30))
+    async with stage(Delta("root", "- first\n")) as app:
+        app.emit(Delta("root", text))
+        assert app.rows()[-1] == ""
+        app.emit(replied("- first\n" + text))
+        assert app.rows()[-1] == "  • item 29"
+
+
 async def test_only_what_is_on_screen_is_parsed_and_highlighted(stage, monkeypatch):
     work = []
     inline, highlight = markdown.inline, code.highlight
