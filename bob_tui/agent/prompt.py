@@ -103,9 +103,9 @@ class Prompts:
             outside = "not a git repository" in str(error)
             repository = "not in git" if outside else "git does not work here"
         with os.scandir(workspace.root) as entries:
-            names = sorted(
-                (not entry.is_dir(), entry.name) for entry in entries if entry.name[0] != "."
-            )
+            # `exists` is false for a link that dangles or loops.
+            real = [entry for entry in entries if entry.name[0] != "." and os.path.exists(entry)]
+        names = sorted((not entry.is_dir(), entry.name) for entry in real)
         shown = [
             name if is_file else f"{name}/"
             for is_file, name in names[:_TOP_LEVEL_NAMES]

@@ -226,3 +226,11 @@ async def test_a_message_taken_back_at_once_costs_no_request(agent, model):
     await agent.say("Oops")
     assert await agent.request(Withdraw()) == "Oops"
     assert ((await agent.finish()).outcome, model.requests) == ("done", [])
+
+
+async def test_links_that_loop_do_not_fail_the_turn(agent, model, ws):
+    (ws / "loop").symlink_to("loop")
+    (ws / "through").symlink_to("loop/file")
+    model.reply("Fine.")
+    assert (await agent.turn()).outcome == "done"
+    assert "It holds: a.txt" in system_of(model.requests[-1])
