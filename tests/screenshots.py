@@ -108,6 +108,7 @@ def prepare(home, model):
     subprocess.run(["git", "init", "-q"], cwd=workspace, check=True)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     os.environ.pop("NO_COLOR", None)
+    os.environ["COLORTERM"] = "truecolor"
     script(model)
     return workspace
 

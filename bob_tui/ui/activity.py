@@ -106,7 +106,7 @@ class ActivityLine(Rows):
         if app.link.unanswered and not app.link.caught_up:
             return Doing("● Starting")
         if _has_plan(task):
-            return Doing("The plan is ready", "success", "/plan hands it to agent mode")
+            return Doing("Plan ready", "success", "/plan hands it to the agent")
         return Doing()
 
 

@@ -63,6 +63,10 @@ class BobApp(BaseApp[Outcome]):
         self.main.ignore_repeated_escape()
         return super().pop_screen()
 
+    def dialog_moved(self) -> None:
+        tops = (getattr(screen, "top_row", None) for screen in self.screen_stack)
+        self.main.area.cover_from(min((top for top in tops if top is not None), default=None))
+
     @property
     def shown_task(self) -> TaskState:
         return self.state.tasks.get(self._shown) or self.state.root
@@ -87,7 +91,7 @@ class BobApp(BaseApp[Outcome]):
                 del self.state.view[key]
 
     def set_draft(self, text: str) -> None:
-        self.main.prompt.set_draft(Draft(text))
+        self.main.prompt.give_back(Draft(text))
         self.main.go_to_prompt()
 
     def run_guarded(self, work: Awaitable[object]) -> None:
@@ -115,6 +119,7 @@ class BobApp(BaseApp[Outcome]):
         self._shown = self.state.view.get(SHOWN_TASK, ROOT_TASK)
         if not same:
             self.main.prompt.restore_draft()
+            self.main.prompt.reread_history()
         self.main.prompt.keep_draft()
 
     def sync(self, events: Sequence[Event], afresh: bool = False) -> None:

@@ -98,7 +98,12 @@ class BaseApp(DisplayApp[_Result], inherit_bindings=False):
         return load_built_in(TERMINAL_THEME if "NO_COLOR" in os.environ else DEFAULT_THEME)
 
     def _take_palette(self, palette: Palette) -> None:
+        if os.environ.get("COLORTERM", "").lower() not in ("truecolor", "24bit"):
+            palette = palette.in_256_colors()
         self.palette, self._textual_theme = palette, palette.textual_theme()
+
+    def dialog_moved(self) -> None:
+        """A dialog has come, gone or changed its height."""
 
     def key_for(self, action: str) -> str:
         """The label of the first key of one of the workbench's actions, such as `main.review`."""
@@ -161,12 +166,8 @@ class BaseApp(DisplayApp[_Result], inherit_bindings=False):
             box.type(text)
         elif isinstance(event, events.Paste):
             return False
-        elif await self._check_bindings(event.key, True) or (
-            not _reads_keys(box) and await self._check_bindings(event.key)
-        ):
+        elif await self._check_bindings(event.key, True) or await self._check_bindings(event.key):
             await asyncio.sleep(0)  # a dialog that the key opens must get the next key
-        elif _reads_keys(box) or _reads_keys(self.screen):
-            (self.screen if box is None else box)._forward_event(event)
         return True
 
     async def _check_bindings(self, key: str, priority: bool = False) -> bool:
@@ -196,10 +197,3 @@ class BaseApp(DisplayApp[_Result], inherit_bindings=False):
 def _claims(node: Widget | None, event: events.Event) -> bool:
     take = getattr(node, "take_input", None)
     return bool(take and take(event))
-
-
-def _reads_keys(widget: Widget | None) -> bool:
-    """Whether it has a key handler of its own, which comes before the bindings."""
-    return widget is not None and (
-        hasattr(widget, "on_key") or type(widget)._on_key is not Widget._on_key
-    )

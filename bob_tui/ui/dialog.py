@@ -1,8 +1,9 @@
 """What every dialog shares: a sheet at the foot of the screen, with its keys pinned under it."""
 
+import asyncio
 import time
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from rich.text import Text
 from textual import events
@@ -19,7 +20,11 @@ from bob_tui.ui.stack import Stack
 from bob_tui.ui.text.box import typed_text
 from bob_tui.ui.theme import Palette
 
+if TYPE_CHECKING:
+    from bob_tui.ui.base_app import BaseApp
+
 GUARD_SECONDS = 0.4
+LONGEST_NOTE = 48
 _Result = TypeVar("_Result")
 
 
@@ -40,7 +45,11 @@ class Dialog(ModalScreen[_Result], inherit_bindings=False):
         super().__init__()
         self.heading = Heading(title, role)
         self.guarded = guarded
+        self.top_row: int | None = None
         self._deaf_until = float("inf") if guarded else 0.0
+        self._guard_timer: asyncio.TimerHandle | None = None
+        self._hints = Hints(max_rows=2)
+        self._hints.dim(guarded)
         self._outcome: list[_Result] = []
 
     @property
@@ -55,22 +64,41 @@ class Dialog(ModalScreen[_Result], inherit_bindings=False):
         yield gap()
         yield from self.body()
         yield gap()
-        yield Hints(max_rows=2)
+        yield self._hints
 
     def on_mount(self) -> None:
         if self.guarded:
             self.call_after_refresh(self.arm)
+        self.screen_layout_refresh_signal.subscribe(self, self._moved)
+
+    def on_unmount(self) -> None:
+        if self._guard_timer:
+            self._guard_timer.cancel()
+        self._place(None)
+
+    def _moved(self, screen: object) -> None:
+        if not self.closed:
+            self._place(self.heading.region.y)
+
+    def _place(self, top_row: int | None) -> None:
+        self.top_row = top_row
+        cast("BaseApp[object]", self.app).dialog_moved()
 
     def arm(self) -> None:
-        """Starts the guard, counted from when the user can see the dialog."""
+        """Starts the guard, counted from when the user can see the dialog. Its keys are dim."""
         self._deaf_until = time.monotonic() + GUARD_SECONDS
+        self._hints.dim(True)
+        if self._guard_timer:
+            self._guard_timer.cancel()
+        loop = asyncio.get_running_loop()
+        self._guard_timer = loop.call_later(GUARD_SECONDS, self._hints.dim, False)
 
     def take_input(self, event: events.Key | events.Paste) -> bool:
         """Letters that are none of its keys were meant for the prompt, and prolong the guard."""
         if self.listening:
             return False
-        if typed_text(event).strip() and not self.is_bound(event):
-            self._deaf_until = max(self._deaf_until, time.monotonic() + GUARD_SECONDS)
+        if self._guard_timer and typed_text(event).strip() and not self.is_bound(event):
+            self.arm()
         return True
 
     def is_bound(self, event: events.Key | events.Paste) -> bool:
@@ -116,7 +144,8 @@ class Heading(Rows):
     def draw(self, width: int, colors: Palette) -> Sequence[Text]:
         title = Text(one_line(self._title), colors["user"])
         note = Text(one_line(self._note), colors["muted"])
-        note.truncate(max(width // 3, width - title.cell_len - 8), overflow="ellipsis")
+        room = max(width // 3, width - title.cell_len - 8)
+        note.truncate(min(room, LONGEST_NOTE), overflow="ellipsis")
         return [ruled(title, width, self._role, colors, note)]
 
 

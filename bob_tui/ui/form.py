@@ -1,6 +1,6 @@
 """A form, or with no fields a confirmation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich.style import Style
 from rich.text import Text
@@ -28,9 +28,9 @@ class Options(Scrolling, can_focus=True, inherit_bindings=False):
 
     BINDINGS = [Binding("down", "move(1)", show=False), Binding("up", "move(-1)", show=False)]
 
-    def __init__(self, field: Field) -> None:
+    def __init__(self, field: Field, changed: Callable[[], object]) -> None:
         super().__init__(classes="shrink")
-        self._field = field
+        self._field, self._changed = field, changed
         self._names = (field.label,) if field.kind == "switch" else field.choices
         given = field.default if isinstance(field.default, tuple) else (field.default,)
         self._marked = {at for at, name in enumerate(self._names) if name in given or True in given}
@@ -62,6 +62,7 @@ class Options(Scrolling, can_focus=True, inherit_bindings=False):
     def mark(self) -> None:
         single = self._field.kind == "choice"
         self._marked = {self._cursor} if single else self._marked ^ {self._cursor}
+        self._changed()
         self.redraw()
 
     def action_move(self, step: int) -> None:
@@ -79,8 +80,26 @@ class Options(Scrolling, can_focus=True, inherit_bindings=False):
             self.mark()
 
 
+class _Message(Page):
+    """Knows whether its last row has been on screen."""
+
+    read_to_end = False
+
+    def on_resize(self) -> None:
+        self.scroll_to_row(self.top)
+
+    def scroll_to_row(self, top: int) -> None:
+        super().scroll_to_row(top)
+        if self.room and self.top + self.room >= len(self.rows()):
+            self.read_to_end = True
+            self.refresh_bindings()
+
+
 class FormDialog(Dialog[Filled | Declined]):
-    """A guarded confirmation takes `y` alone, since a stray Enter must agree to nothing."""
+    """A guarded confirmation takes `y` alone, since a stray Enter must agree to nothing.
+
+    Where its message does not fit, `y` first pages to the end.
+    """
 
     BINDINGS = FORM.bindings()
 
@@ -88,10 +107,10 @@ class FormDialog(Dialog[Filled | Declined]):
         super().__init__(form.title, guarded=guarded)
         self.form, self._asker = form, asker
         self.heading.set_note(asker)
-        self._message = Page(classes="shrink")
+        self._message = _Message(classes="shrink")
         self._message.can_focus = not form.fields
         self._problem = Page()
-        self._inputs = [_input(field) for field in form.fields]
+        self._inputs = [_input(field, self.field_changed) for field in form.fields]
         self._labels = [
             Page("" if field.kind == "switch" else field.label, "muted") for field in form.fields
         ]
@@ -119,12 +138,26 @@ class FormDialog(Dialog[Filled | Declined]):
             self._go_to(self._index)
 
     @property
+    def values(self) -> dict[str, FieldValue]:
+        pairs = zip(self.form.fields, self._inputs, strict=True)
+        return {field.name: _value(item) for field, item in pairs}
+
+    def field_changed(self) -> None:
+        """For a subclass that keeps what has been filled in."""
+
+    @property
     def _index(self) -> int:
         return next((at for at, item in enumerate(self._inputs) if item is self.focused), 0)
+
+    @property
+    def _unread(self) -> bool:
+        return self.guarded and bool(self._message.rows()) and not self._message.read_to_end
 
     def hint_for(self, action: str) -> str | None:
         if action == "submit" and self._index < len(self._inputs) - 1:
             return "next"
+        if action == "agree" and self._unread:
+            return "read on"
         return self.form.submit if action in ("submit", "agree") else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -146,20 +179,19 @@ class FormDialog(Dialog[Filled | Declined]):
         if self._index < len(self._inputs) - 1:
             self.action_next_field()
             return
-        values: dict[str, FieldValue] = {}
-        for at, (field, item) in enumerate(zip(self.form.fields, self._inputs, strict=True)):
-            value = item.value if isinstance(item, Options) else item.text
-            if isinstance(item, TextBox) and not item.multiline:
-                value = item.text.strip()
-            if field.required and value in ("", ()):
+        values = self.values
+        for at, field in enumerate(self.form.fields):
+            if field.required and values[field.name] in ("", ()):
                 self._problem.show(f"{field.label} is needed.", "error")
                 self._go_to(at)
                 return
-            values[field.name] = value
         self.close(Filled(values))
 
     def action_agree(self) -> None:
-        self.close(Filled())
+        if self._unread:
+            self._message.action_page_down()
+        else:
+            self.close(Filled())
 
     def action_refuse(self) -> None:
         self.action_leave()
@@ -200,13 +232,18 @@ class FormDialog(Dialog[Filled | Declined]):
         self.heading.set_note(f"{index + 1} of {count}" if crowded else self._asker)
 
 
-def _input(field: Field) -> TextBox | Options:
+def _value(item: TextBox | Options) -> FieldValue:
+    if isinstance(item, Options):
+        return item.value
+    return item.text if item.multiline else item.text.strip()
+
+
+def _input(field: Field, changed: Callable[[], object]) -> TextBox | Options:
     if field.kind in ("switch", "choice", "choices"):
-        return Options(field)
+        return Options(field, changed)
     text = field.default if isinstance(field.default, str) else ""
-    box = TextBox(
-        text, multiline=field.kind == "text", secret=field.kind == "secret", classes="shrink"
-    )
+    long, secret = field.kind == "text", field.kind == "secret"
+    box = TextBox(text, multiline=long, secret=secret, changed=changed, classes="shrink")
     if "\n" in text:
         box.buffer.caret = 0
     return box

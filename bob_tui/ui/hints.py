@@ -29,6 +29,12 @@ class Hints(Rows):
     def __init__(self, max_rows: int = 1) -> None:
         super().__init__()
         self._max_rows = max_rows
+        self._dimmed = False
+
+    def dim(self, dimmed: bool) -> None:
+        """For a moment in which the keys do nothing."""
+        self._dimmed = dimmed
+        self.redraw()
 
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, self._bindings_changed)
@@ -37,10 +43,11 @@ class Hints(Rows):
         self.redraw()
 
     def draw(self, width: int, colors: Palette) -> Sequence[Text]:
+        key_role, words_role = ("border", "border") if self._dimmed else ("accent", "muted")
         hints = [
             Text.assemble(
-                (key_label(key), colors["accent"]),
-                (f" {words}", colors["muted"]),
+                (key_label(key), colors[key_role]),
+                (f" {words}", colors[words_role]),
                 style=Style(meta={"key": key}),
             )
             for key, words in self._hints()

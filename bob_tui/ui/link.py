@@ -31,7 +31,7 @@ class SessionLink:
         self._ready = asyncio.Event()
         self._drawn_session = ""
         self._skipped = 0
-        self._project_settings = False
+        self._trusted_workspace = ""
 
     @property
     def caught_up(self) -> bool:
@@ -85,12 +85,12 @@ class SessionLink:
         app = self._app
         skipped = len(app.state.status(Catalog).skipped)
         if skipped > self._skipped:
-            app.tell(f"Skipped {counted(skipped, 'file')}; /skills says why", "warning")
+            app.tell(f"Skipped {counted(skipped, 'customisation')}; /skills says why", "warning")
         self._skipped = skipped
-        trusted = app.state.status(Configured).project_settings
-        if trusted != self._project_settings:
-            self._project_settings = trusted
-            app.load_preferences(app.state.workspace if trusted else "")
+        trusted = app.state.workspace if app.state.status(Configured).project_settings else ""
+        if trusted != self._trusted_workspace:
+            self._trusted_workspace = trusted
+            app.load_preferences(trusted)
 
     async def _begin(self) -> None:
         app = self._app

@@ -127,9 +127,10 @@ class Page(Scrolling):
     def draw(self, width: int, colors: Palette) -> Sequence[Text]:
         if not self._text:
             return []
-        if isinstance(self._text, str):
-            return wrap(Text(visible(self._text), colors[self._role]), width)
-        return wrap(self._text, width)
+        text = self._text
+        if isinstance(text, str):
+            text = Text(visible(text), colors[self._role])
+        return [row for line in text.split("\n", allow_blank=True) for row in _hung(line, width)]
 
 
 def paint(widget: Widget, row: Text) -> Strip:
@@ -178,6 +179,12 @@ def wrap(text: Text, width: int, lead: Text | None = None) -> list[Text]:
     if lead is None:
         return rows
     return [Text.assemble(" " * indent if at else lead, row) for at, row in enumerate(rows)]
+
+
+def _hung(line: Text, width: int) -> list[Text]:
+    """Wraps a line under its own indentation."""
+    indent = min(len(line) - len(line.plain.lstrip(" ")), width // 2)
+    return wrap(line[indent:], width, Text(" " * indent)) if indent else wrap(line, width)
 
 
 def under_cursor(row: Text, colors: Palette) -> Text:

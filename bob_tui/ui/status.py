@@ -81,7 +81,7 @@ class StatusLine(Rows):
             ),
             (5, f"↑{amount(usage.input)} ↓{amount(usage.output)}" * bool(usage.input), "muted"),
             (5, f"{cached:.0%} cached" * bool(cached), "muted"),
-            (2, _cost(state), "muted"),
+            (2 if state.usage.cost or state.known_cost else 5, _cost(state), "muted"),
         ]
         return [(text, role) for least, text, role in facts if detail >= least]
 

@@ -1,6 +1,6 @@
 """The styles that widgets draw with, by role."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, cast
 
 from rich.color import Color
@@ -31,6 +31,15 @@ class Palette:
     def native(self) -> bool:
         """Whether the terminal, not the theme, decides what the colours look like."""
         return not self.colors["background"].startswith("#")
+
+    def in_256_colors(self) -> "Palette":
+        """The 256 have no dim green or red, so a dark theme's diff colours its text instead."""
+        if not self.dark or self.native:
+            return self
+        band, ink = Style(bgcolor=self.colors["surface"]), Style(color=self.colors["text"])
+        diff = {"added": band + self["success"], "removed": band + self["error"]}
+        diff |= {role: ink + self[role] for role in ("added_word", "removed_word")}
+        return replace(self, styles=self.styles | diff)
 
     def textual_theme(self) -> Theme:
         css = {

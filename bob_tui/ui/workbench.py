@@ -32,7 +32,8 @@ class Workbench(Protocol):
     def tell(self, text: str, level: Level = "info") -> None:
         """A passing message."""
 
-    def set_draft(self, text: str) -> None: ...
+    def set_draft(self, text: str) -> None:
+        """Puts the text into the prompt, before whatever is there."""
 
     async def show(self, screen: Screen[_T]) -> _T:
         """Opens a screen and waits for its result."""

@@ -29,6 +29,14 @@ Step = Literal["deciding", "note", "command", "rules"]
 _RULE_WORDS = {"execute": "run", "edit": "edit", "read": "read", "mcp": "call"}
 
 
+class _Begun(msgspec.Struct):
+    """The step that the user is at, the text in its box, and their version of the command."""
+
+    step: Step = "deciding"
+    text: str = ""
+    edited: str | None = None
+
+
 class ApprovalDialog(AskDialog[Accept | Reject | Literal["edit", "review"]]):
     BINDINGS = APPROVAL.bindings()
 
@@ -36,14 +44,14 @@ class ApprovalDialog(AskDialog[Accept | Reject | Literal["edit", "review"]]):
         super().__init__(app, asked, title_of(approval.proposal))
         self._approval = approval
         self._original = editable_text(approval.proposal)
-        self._step: Step = "deciding"
-        self._edited: str | None = None
+        begun = msgspec.json.decode(self.kept or "{}", type=_Begun)
+        self._step, self._edited = begun.step, begun.edited
         self._rules: tuple[Rule, ...] = ()
         self._for_project = False
         self._details = _Drawn(self._draw_details)
         self._diff = _diff_view(approval)
         self._remarks = _Drawn(self._draw_remarks)
-        self._box = TextBox(multiline=True, classes="shrink")
+        self._box = TextBox(begun.text, multiline=True, changed=self._keep, classes="shrink")
         self._rule_boxes = [
             TextBox(offer.pattern, lead=f"{_RULE_WORDS[offer.group]:4} › ", placeholder="no rule")
             for offer in approval.offers
@@ -58,6 +66,9 @@ class ApprovalDialog(AskDialog[Accept | Reject | Literal["edit", "review"]]):
         yield self._remarks
         yield self._box
         yield from self._rule_boxes
+
+    def on_mount(self) -> None:
+        self._focus_step()
 
     def unsent_words(self) -> str:
         return self._box.text if self._step == "note" else ""
@@ -99,14 +110,12 @@ class ApprovalDialog(AskDialog[Accept | Reject | Literal["edit", "review"]]):
         self.close(Accept(command=self._edited, rules=self._rules))
 
     def action_reject(self) -> None:
-        self._box.placeholder = "What should it do instead? (optional)"
         self._go("note", "")
 
     def action_edit(self) -> None:
         if self._original is None:
             self.close("edit")
         else:
-            self._box.placeholder = ""
             self._go("command", self._original if self._edited is None else self._edited)
 
     def action_review(self) -> None:
@@ -178,12 +187,21 @@ class ApprovalDialog(AskDialog[Accept | Reject | Literal["edit", "review"]]):
             self._box.set_text(text)
         self._show_step()
         if not stays:
-            first = self._rule_boxes[0] if step == "rules" else self._box
-            self.set_focus(None if step == "deciding" else first)
+            self._focus_step()
+        self._keep()
         self._remarks.redraw()
         self.refresh_bindings()
 
+    def _keep(self) -> None:
+        begun = _Begun(self._step, self._box.text, self._edited)
+        self.keep(msgspec.json.encode(begun).decode())
+
+    def _focus_step(self) -> None:
+        first = self._rule_boxes[0] if self._step == "rules" else self._box
+        self.set_focus(None if self._step == "deciding" else first)
+
     def _show_step(self) -> None:
+        self._box.placeholder = "What should it do instead? (optional)" * (self._step == "note")
         self._details.display = self._step != "command"
         self._box.display = self._step in ("note", "command")
         for box in self._rule_boxes:

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from bob_tui.protocol.asks import Answer, Approval, Asked, Declined, Form, Question
+import msgspec
+from msgspec.structs import replace
+
+from bob_tui.protocol.asks import Answer, Approval, Asked, Declined, FieldValue, Form, Question
 from bob_tui.protocol.base import Event
 from bob_tui.ui.asks.approval import ApprovalDialog
 from bob_tui.ui.asks.question import QuestionDialog
@@ -44,8 +47,16 @@ async def _approve(app: BobApp, asked: Asked, approval: Approval) -> Answer | No
 
 class _AskedForm(FormDialog):
     def __init__(self, app: BobApp, asked: Asked, form: Form) -> None:
-        super().__init__(form, guarded=True, asker=asked.asker)
+        kept = msgspec.json.decode(app.asks.kept(asked) or "{}", type=dict[str, FieldValue])
+        fields = (replace(item, default=kept.get(item.name, item.default)) for item in form.fields)
+        super().__init__(replace(form, fields=tuple(fields)), guarded=True, asker=asked.asker)
         self._bob, self._asked = app, asked
+
+    def field_changed(self) -> None:
+        """Secrets stay out of the session's folder, and are typed again."""
+        secret = {item.name for item in self.form.fields if item.kind == "secret"}
+        values = {name: value for name, value in self.values.items() if name not in secret}
+        self._bob.asks.keep(self._asked, msgspec.json.encode(values).decode())
 
     def sync(self, events: Sequence[Event]) -> None:
         if self._asked.id not in self._bob.state.asks:

@@ -66,7 +66,24 @@ def describe(approval: Approval, edited: str | None, width: int, colors: Palette
         reasons = approval.reasons if edited is None else ()
         command = _marked(text if edited is None else edited, reasons, colors)
         lead = Text("$ " if isinstance(proposal, Command) else "⌨ ", colors["accent"])
-        rows += [*wrap(command, width, lead), Text()]
+        rows += wrap(command, width, lead)
+    for call in approval.calls:
+        if arguments := _other_arguments(call, proposal):
+            rows += _call(call.name, arguments, width, colors)
+    return rows
+
+
+def reasons_of(approval: Approval, width: int, colors: Palette) -> list[Text]:
+    """A tool that has no row of arguments is named here."""
+    bare = (call.name for call in approval.calls if not _other_arguments(call, approval.proposal))
+    reasons = dict.fromkeys(reason.text for reason in approval.reasons)
+    why = Text("\n".join(map(visible, reasons)), colors["warning"])
+    if tools := one_line(", ".join(dict.fromkeys(bare))):
+        why = Text.assemble((tools + " · " * bool(why), colors["muted"]), why)
+    return wrap(why, width) if why else []
+
+
+def _other_arguments(call: ToolCall, proposal: Proposal) -> dict[str, object]:
     facts = {}
     if isinstance(proposal, Command) and proposal.cwd != ".":
         facts["cwd"] = proposal.cwd
@@ -74,17 +91,12 @@ def describe(approval: Approval, edited: str | None, width: int, colors: Palette
         facts["job"] = proposal.job_command
     elif isinstance(proposal, Reads) and len(proposal.paths) > 1:
         facts["paths"] = "\n".join(proposal.paths)
-    for call in approval.calls:
-        rows += _call(call, _SHOWN_ANYWAY.get(type(proposal), ()), facts, width, colors)
-    return rows
-
-
-def reasons_of(approval: Approval, width: int, colors: Palette) -> list[Text]:
-    return [
-        row
-        for text in dict.fromkeys(reason.text for reason in approval.reasons)
-        for row in wrap(Text(visible(text), colors["warning"]), width)
-    ]
+    omitted = _SHOWN_ANYWAY.get(type(proposal), ())
+    if isinstance(proposal, Edits) and any(
+        call.arguments.get("path") == change.path for change in proposal.changes
+    ):
+        omitted += ("path",)
+    return {name: value for name, value in call.arguments.items() if name not in omitted} | facts
 
 
 def _marked(command: str, reasons: Sequence[Reason], colors: Palette) -> Text:
@@ -98,14 +110,10 @@ def _marked(command: str, reasons: Sequence[Reason], colors: Palette) -> Text:
     return text
 
 
-def _call(
-    call: ToolCall, omitted: Sequence[str], facts: dict[str, str], width: int, colors: Palette
-) -> list[Text]:
+def _call(tool: str, arguments: dict[str, object], width: int, colors: Palette) -> list[Text]:
     """Short arguments follow the tool's name, and each long one has rows of its own."""
-    head, rows = Text.assemble((one_line(call.name), colors["muted"])), []
-    for name, given in (call.arguments | facts).items():
-        if name in omitted:
-            continue
+    head, rows = Text.assemble((one_line(tool), colors["muted"])), []
+    for name, given in arguments.items():
         value = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
         label = Text(f"  {one_line(name)} ", colors["faint"])
         if len(value) <= SHORT_VALUE and "\n" not in value:

@@ -27,15 +27,13 @@ class AskDialog(Dialog[_Result | None]):
         self.bob, self.asked = app, asked
         self._name_asker()
 
-    def on_mount(self) -> None:
-        self.screen_layout_refresh_signal.subscribe(self, self._moved)
+    @property
+    def kept(self) -> str:
+        """What the user had written here, before putting it aside or losing the link."""
+        return self.bob.asks.kept(self.asked)
 
-    def on_unmount(self) -> None:
-        self.bob.main.area.cover_from(None)
-
-    def _moved(self, screen: object) -> None:
-        if not self.closed:
-            self.bob.main.area.cover_from(self.heading.region.y)
+    def keep(self, words: str) -> None:
+        self.bob.asks.keep(self.asked, words)
 
     def unsent_words(self) -> str:
         raise NotImplementedError
@@ -48,5 +46,9 @@ class AskDialog(Dialog[_Result | None]):
             self.close(None)
 
     def _name_asker(self) -> None:
+        """The end of a long path of tasks would be cut off, and is the part that matters."""
+        asker, task = self.asked.asker, self.bob.state.tasks.get(self.asked.task)
+        if task and task.parent and asker.endswith(task.title):
+            asker = f"… › {task.title}"
         others = len(self.bob.asks.waiting()) - 1
-        self.heading.set_note(f"{others} more waiting · " * (others > 0) + self.asked.asker)
+        self.heading.set_note(f"{others} more waiting · " * (others > 0) + asker)

@@ -67,9 +67,8 @@ class QuestionDialog(AskDialog[Answered | Declined]):
         super().__init__(app, asked, "Question")
         self._question = question
         self._suggestions = Suggestions(question)
-        self._kept_as = f"answer-{asked.id}"
         self._box = TextBox(
-            app.state.view.get(self._kept_as, ""),
+            self.kept,
             placeholder="Or answer in your own words" if question.suggestions else "Your answer",
             multiline=True,
             changed=self._written,
@@ -87,7 +86,6 @@ class QuestionDialog(AskDialog[Answered | Declined]):
         self._written()
 
     def unsent_words(self) -> str:
-        self.bob.keep_view(self._kept_as, "")
         return self._box.text
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -103,7 +101,6 @@ class QuestionDialog(AskDialog[Answered | Declined]):
             chosen = {self._suggestions.cursor}
         parts = [*(self._question.suggestions[index] for index in sorted(chosen)), own]
         if answer := "\n".join(filter(None, parts)):
-            self.bob.keep_view(self._kept_as, "")
             self.close(Answered(answer))
 
     def action_mark(self) -> None:
@@ -116,7 +113,6 @@ class QuestionDialog(AskDialog[Answered | Declined]):
         self._step(-1)
 
     def action_decline(self) -> None:
-        self.bob.keep_view(self._kept_as, "")
         self.close(Declined())
 
     def action_leave(self) -> None:
@@ -129,7 +125,7 @@ class QuestionDialog(AskDialog[Answered | Declined]):
         self._suggestions.point_at(stops[(stops.index(self._suggestions.cursor) + by) % len(stops)])
 
     def _written(self) -> None:
-        self.bob.keep_view(self._kept_as, self._box.text)
+        self.keep(self._box.text)
         if self._box.text:
             self._suggestions.point_at(None)
         elif self._suggestions.cursor is None and self._question.suggestions:

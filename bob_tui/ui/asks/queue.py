@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from bob_tui.ui.app import BobApp
 
 QUIET_SECONDS = 1.0
+_KEPT = "answer-"
 
 
 class AskQueue:
@@ -33,6 +34,13 @@ class AskQueue:
         """Oldest first, with those that were put aside last."""
         asks = [asked for asked in self._app.state.asks.values() if asked.id not in self._answered]
         return sorted(asks, key=lambda asked: asked.id in self._aside)
+
+    def kept(self, asked: Asked) -> str:
+        return self._app.state.view.get(_KEPT + asked.id, "")
+
+    def keep(self, asked: Asked, begun: str) -> None:
+        """Has the engine hold a half-made answer, for as long as its ask waits."""
+        self._app.keep_view(_KEPT + asked.id, begun)
 
     def consider(self) -> None:
         """Called whenever an ask comes, or something that held one back may have gone."""
@@ -62,6 +70,12 @@ class AskQueue:
         typing = main.prompt.text or searching or main.area.entered == TERMINAL
         return bool(self._open or typing or len(app.screen_stack) > 1 or not app.link.caught_up)
 
+    def _drop_kept(self) -> None:
+        wanted = {_KEPT + asked.id for asked in self.waiting()}
+        for key in [key for key in self._app.state.view if key.startswith(_KEPT)]:
+            if key not in wanted:
+                self._app.keep_view(key, "")
+
     async def _put(self, asked: Asked) -> None:
         from bob_tui.ui.asks.asking import put_to_user
 
@@ -74,6 +88,7 @@ class AskQueue:
                 app.post(Respond(asked.id, answer))
         finally:
             self._open = None
+            self._drop_kept()
             self._aside &= app.state.asks.keys()
             self._answered &= app.state.asks.keys()
             app.main.activity.update()

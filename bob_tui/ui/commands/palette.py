@@ -55,6 +55,6 @@ async def open_palette(app: BobApp) -> None:
 def _call(app: BobApp, entry: Entry) -> None:
     """One that needs an argument goes in front of the draft, to be finished there."""
     if entry.hint and not entry.hint.startswith("["):
-        app.set_draft(f"/{entry.name} {app.main.prompt.draft.text}")
+        app.set_draft(f"/{entry.name} ")
     else:
         app.submit(Draft(f"/{entry.name}"))

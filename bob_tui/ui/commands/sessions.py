@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from bob_tui.ui.app import BobApp
 
 STOP, DELETE, EXPORT = "ctrl+x", "ctrl+d", "ctrl+o"
+COLUMNS_FOR_IDS = 110
 
 
 async def new(app: BobApp, argument: str) -> None:
@@ -82,18 +83,24 @@ async def _switch(app: BobApp, session: str) -> None:
 
 
 async def _fill(app: BobApp, picker: Picker, last: str) -> None:
-    sessions = await asyncio.to_thread(list_sessions, Path(app.state.workspace))
-    now, current = time.time(), app.state.id
+    """This folder's sessions come first. The others say where they work."""
+    now, current, here = time.time(), app.state.id, app.state.workspace
+    found = await asyncio.to_thread(list_sessions)
+    sessions = sorted(found, key=lambda info: info.workspace != here)
+    with_id = app.size.width >= COLUMNS_FOR_IDS
     choices = [
         Choice(
-            info, info.title, note=f"{_standing(info, current)}{age(now - info.updated)}  {info.id}"
+            info,
+            info.title,
+            "" if info.workspace == here else short_path(info.workspace),
+            f"{_standing(info, current)}{age(now - info.updated)}" + f"  {info.id}" * with_id,
         )
         for info in sessions
         if info.id != current or app.state.root.title
     ]
     others = [info for info in sessions if info.id != current]
     wanted = next((info for info in sessions if info.id == last), others[0] if others else None)
-    picker.set_choices(choices, initial=wanted, empty="No earlier session in this folder")
+    picker.set_choices(choices, initial=wanted, empty="No earlier session")
 
 
 def _standing(info: SessionInfo, current: str) -> str:
@@ -109,10 +116,13 @@ async def _act(app: BobApp, info: SessionInfo, action: str) -> None:
         stopped = await asyncio.to_thread(stop_session, info.id)
         app.tell("Stopped. It can be resumed." if stopped else "That session is not running.")
     else:
-        message = "Its conversation and checkpoints go for good. Files in the workspace stay."
+        message = (
+            "Its conversation, prompts and checkpoints go for good. Files in the workspace stay."
+        )
         form = Form(f"Delete “{info.title}”?", message, submit="delete")
         if isinstance(await app.show(FormDialog(form)), Filled):
             await asyncio.to_thread(delete_session, info.id)
+            app.main.prompt.reread_history()
 
 
 async def _markdown(session: str) -> str:

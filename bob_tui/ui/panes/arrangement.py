@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from textual.geometry import Region, Size
+from textual.geometry import Region, Size, clamp
 
 CONVERSATION, TODO, TASKS, TERMINAL, DIFF = "conversation", "todo", "tasks", "terminal", "diff"
 ORDER = (CONVERSATION, TODO, TASKS, TERMINAL, DIFF)
 WIDE_COLUMNS = 100
 TALL_ROWS = 14
-WIDEST_SIDE = 80
+WIDEST_DIFF = 80
+LIST_WIDTHS = (34, 48)
 TITLE_AND_GAP = 2
 
 
@@ -40,8 +41,12 @@ def arrange(
     if len(present) == 1 or zoomed or width < WIDE_COLUMNS or height < TALL_ROWS:
         region = _under_title(0, 0, width, clear if front == CONVERSATION else height)
         return Arrangement({front: region}, tabs=len(present) > 1)
-    side = [name for name in present if name in (TODO, TASKS, DIFF)]
-    side_width = min(width * 2 // 5, WIDEST_SIDE)
+    # Above a terminal that has the keys, the diff would be left with a row or two.
+    beside = (TODO, TASKS) if in_terminal else (TODO, TASKS, DIFF)
+    side = [name for name in present if name in beside]
+    side_width = (
+        min(width * 2 // 5, WIDEST_DIFF) if DIFF in side else clamp(width // 4, *LIST_WIDTHS)
+    )
     left = width - side_width - 1 if side else width
     terminal = 0
     if TERMINAL in present:

@@ -15,6 +15,7 @@ from textual.timer import Timer
 
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.conversation import Withdraw
+from bob_tui.protocol.session import Configured
 from bob_tui.ui.keys import PROMPT
 from bob_tui.ui.prompt.completion import Completions, word_at
 from bob_tui.ui.prompt.pastes import Draft, Pastes
@@ -55,7 +56,8 @@ class PromptBox(TextBox):
     def give_back(self, draft: Draft) -> None:
         """Puts text before whatever has been typed meanwhile."""
         if draft.text:
-            self.set_text(self._pastes.folded(draft) + "\n" * bool(self.text) + self.text)
+            apart = "\n" if self.text and not draft.text.endswith(" ") else ""
+            self.set_text(self._pastes.folded(draft) + apart + self.text)
             self.completions.close()
 
     def restore_draft(self) -> None:
@@ -64,6 +66,9 @@ class PromptBox(TextBox):
         with contextlib.suppress(msgspec.DecodeError):
             folds = msgspec.json.decode(view.get(FOLDS, "[]"), type=tuple[tuple[int, int], ...])
         self.give_back(Draft(view.get(DRAFT, ""), folds))
+
+    def reread_history(self) -> None:
+        vars(self).pop("_history", None)
 
     def keep_draft(self) -> None:
         self._keeping = None
@@ -78,6 +83,8 @@ class PromptBox(TextBox):
         task = self._bob.shown_task
         if task.kind == "subagent":
             words = "A subagent takes no messages"
+        elif self._bob.link.caught_up and not self._bob.state.status(Configured).model:
+            words = "Choose a model first, with /model"
         elif task.working:
             words = "Steer the agent at its next step"
         else:
@@ -127,7 +134,7 @@ class PromptBox(TextBox):
         self.set_text("")
         self.keep_draft()
         self._bob.submit(draft)
-        self._history.add(draft)
+        self._bob.run_guarded(self._remember(draft))
 
     def action_complete(self) -> None:
         entry, word = self.completions.entry, self.completions.word
@@ -173,7 +180,11 @@ class PromptBox(TextBox):
         from bob_tui.ui.prompt.history import History
 
         launch = self._bob.client.launch
-        return History(Path(launch.workspace), launch.environment)
+        return History(Path(self._bob.state.workspace or launch.workspace), launch.environment)
+
+    async def _remember(self, draft: Draft) -> None:
+        await self._bob.link.ready()
+        self._history.add(draft, self._bob.state.id)
 
     def _recall(self, step: int) -> None:
         if (draft := self._history.step(step, self.draft)) is not None:

@@ -1,4 +1,8 @@
-"""What the user has sent in one workspace, kept across sessions."""
+"""What the user has sent in one workspace, kept across sessions.
+
+Prompts lie in their session's folder, and so go with it. The workspace has an empty file for each
+such session, whose time says when it was last written to.
+"""
 
 import contextlib
 import os
@@ -11,7 +15,7 @@ import msgspec
 
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.codec import encode_line
-from bob_tui.store.folders import make_private, project_folder, write_private
+from bob_tui.store.folders import make_private, project_folder, session_folder
 from bob_tui.store.keys import load_keys
 from bob_tui.ui.prompt.pastes import Draft
 
@@ -30,13 +34,13 @@ class History:
     """A convenience, so a file that cannot be read or written never stops a message."""
 
     def __init__(self, workspace: Path, environment: Mapping[str, str]) -> None:
-        self._path = project_folder(workspace) / "prompts.jsonl"
+        self._marks = project_folder(workspace) / "prompts"
         self._environment = environment
         self._entries = self._read()
         self._index = len(self._entries)
         self._unsent = Draft()
 
-    def add(self, draft: Draft) -> None:
+    def add(self, draft: Draft, session: str) -> None:
         repeated = self._entries[-1:] == [draft]
         self._entries += [] if repeated else [draft]
         self._index = len(self._entries)
@@ -44,10 +48,10 @@ class History:
             return
         with contextlib.suppress(OSError, UserError):
             if not any(secret in draft.text for secret in self._secrets()):
-                make_private(self._path.parent)
-                descriptor = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-                with open(descriptor, "wb") as file:
+                appending = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+                with open(os.open(_file_of(session), appending, 0o600), "wb") as file:
                     file.write(encode_line(_Line(1, draft)))
+                (make_private(self._marks) / session).touch(0o600)
 
     def step(self, by: int, current: Draft) -> Draft | None:
         """The next older (-1) or newer (1) entry. After the newest comes what was being typed."""
@@ -60,15 +64,13 @@ class History:
         return entries[self._index] if self._index < len(entries) else self._unsent
 
     def _read(self) -> list[Draft]:
-        entries = []
+        entries: list[Draft] = []
         with contextlib.suppress(OSError):
-            lines = self._path.read_bytes().splitlines(keepends=True)
-            for line in lines[-KEPT:]:
-                with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
-                    entries.append(msgspec.json.decode(line, type=_Line).draft)
-            if len(lines) > 2 * KEPT:
-                write_private(self._path, b"".join(lines[-KEPT:]))
-        return entries
+            for mark in sorted(self._marks.iterdir(), key=os.path.getmtime, reverse=True):
+                entries[:0] = _drafts_of(mark.name)
+                if len(entries) >= KEPT:
+                    break
+        return entries[-KEPT:]
 
     def _secrets(self) -> list[str]:
         tables = [self._environment, *load_keys().accounts.values()]
@@ -78,3 +80,16 @@ class History:
             for name, value in table.items()
             if _SECRET_NAME.search(name) and len(value) >= SHORTEST_SECRET
         ]
+
+
+def _drafts_of(session: str) -> list[Draft]:
+    drafts = []
+    with contextlib.suppress(OSError):
+        for line in _file_of(session).read_bytes().splitlines()[-KEPT:]:
+            with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+                drafts.append(msgspec.json.decode(line, type=_Line).draft)
+    return drafts
+
+
+def _file_of(session: str) -> Path:
+    return session_folder(session) / "prompts.jsonl"

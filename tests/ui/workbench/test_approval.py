@@ -7,6 +7,7 @@ from bob_tui.protocol.conversation import ToolCall
 from bob_tui.protocol.permissions import Permissions
 from bob_tui.protocol.proposals import Accept, Command, OutsideCall, Reason, Reject, Rule
 from bob_tui.ui.asks.describing import describe
+from bob_tui.ui.hints import Hints
 from bob_tui.ui.theme_files import load_theme
 from tests.support.agent import until
 from tests.support.workbench import (
@@ -33,7 +34,7 @@ async def test_an_edit_is_shown_as_a_diff_and_written_on_y(app, ws, model):
         await ui.send("Make the file")
         await dialog(ui, "Create new.py?")
         sheet = ui.text.partition("Create new.py?")[2]
-        for part in ("Make the file", "write_file", "path new.py", "answer = 42", "need approval"):
+        for part in ("Make the file", "write_file · Edits need approval", "answer = 42"):
             assert part in sheet
         await ui.type("\r ")
         assert not (ws / "new.py").exists() and "y approve" in ui.text
@@ -146,6 +147,30 @@ async def test_each_queued_request_ignores_keys_at_first(app, monkeypatch):
         await ui.type("yyy")
         await ui.pilot.pause()
         assert not second.done() and "y approve" in ui.text
+
+
+async def test_its_keys_are_dim_while_it_ignores_them(app, monkeypatch):
+    monkeypatch.setattr("bob_tui.ui.dialog.GUARD_SECONDS", 3600)
+    async with app() as ui:
+
+        def key_style():
+            return ui.app.screen.query_one(Hints).rows()[0].spans[1].style
+
+        ask(ui, approval_of("make"))
+        await ui.shows("y approve")
+        await ui.pilot.pause()
+        assert key_style() == ui.app.palette["border"]
+        monkeypatch.setattr("bob_tui.ui.dialog.GUARD_SECONDS", 0.01)
+        ui.app.screen.arm()
+        await until(lambda: key_style() == ui.app.palette["accent"])
+
+
+async def test_a_subtask_is_named_however_long_its_parent_s_title(app, model):
+    model.reply(calls=[("start_subtask", {"title": "Migrate", "message": "Write it"})])
+    model.reply(calls=command("make"))
+    async with app(size=(80, 24)) as ui:
+        await ui.send("Add coupons " * 9)
+        await dialog(ui, "… › Migrate ─")
 
 
 async def test_escape_puts_it_aside_and_a_repeat_does_not_stop_the_turn(app, model, monkeypatch):

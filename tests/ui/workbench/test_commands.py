@@ -1,11 +1,13 @@
+import asyncio
 import inspect
 
 from bob_tui.protocol.permissions import Permissions
 from bob_tui.protocol.proposals import Rule
+from bob_tui.store.folders import data_folder
 from bob_tui.store.sessions import list_sessions
 from bob_tui.ui.slash import COMMANDS
 from tests.support.agent import until
-from tests.support.workbench import DOWN, back_at_prompt, dialog, last_told, ready, turns_ended
+from tests.support.workbench import DOWN, UP, back_at_prompt, dialog, last_told, ready, turns_ended
 
 
 def test_every_command_of_the_table_exists():
@@ -37,6 +39,41 @@ async def test_sessions_are_searched_resumed_exported_and_deleted(app, ws, model
         await dialog(ui, "for good")
         await ui.type("y")
         await until(lambda: [info.title for info in list_sessions(ws)] == ["Tell me of apples"])
+        await dialog(ui, "Sessions")
+        await ui.press("escape")
+        await back_at_prompt(ui)
+        recalled = []
+        for _ in range(6):
+            await ui.type(UP)
+            recalled.append(ui.app.main.prompt.text)
+        assert "Tell me of apples" in recalled and "Tell me of pears" not in recalled
+    kept = (path for path in data_folder().rglob("*") if path.is_file())
+    assert not any(b"Tell me of pears" in path.read_bytes() for path in kept)
+
+
+async def test_a_session_of_another_folder_is_stopped_and_opened(app, model, screen, tmp_path):
+    elsewhere = tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    model.reply("About plums.")
+
+    def leave_one_running():
+        other = screen("--workspace", elsewhere, "Tell me of plums")
+        other.shows("About plums.")
+        other.type("/detach\r")
+        other.exit_status()
+
+    await asyncio.to_thread(leave_one_running)
+    async with app(size=(200, 24)) as ui:
+        await ui.send("/resume")
+        await dialog(ui, "running ·")
+        assert str(elsewhere) in ui.text
+        await ui.type("\x18")
+        await ui.shows("Stopped.")
+        assert not list_sessions(elsewhere)[0].running
+        await dialog(ui, "Tell me of plums")
+        await ui.type("\r")
+        await ui.shows("About plums.")
+        assert ui.app.state.workspace == str(elsewhere)
 
 
 async def test_export_asks_before_replacing_and_copy_sends_the_answer(app, ws, model):
@@ -84,13 +121,24 @@ async def test_a_finished_plan_is_offered_to_agent_mode(app, model):
         await ui.send("plan")
         await until(lambda: ui.app.state.root.mode == "plan")
         await ui.send("Plan coupons")
-        await ui.shows("/plan hands it to agent mode")
+        await ui.shows("/plan hands it to the agent")
         await ui.send("/plan")
         await dialog(ui, "Hand the plan")
         await ui.send(" and a test")
         await turns_ended(ui, 2)
         assert "Add the field and a test" in last_told(model)
         assert ui.app.state.root.mode == "agent"
+
+
+async def test_a_skill_chosen_from_the_palette_keeps_the_draft(app):
+    async with app() as ui:
+        await ready(ui)
+        await ui.type("for the cart\x10")
+        await dialog(ui, "Commands")
+        await ui.send("/skills")
+        await dialog(ui, "built in")
+        await ui.send("write-plan")
+        await ui.shows("› /write-plan for the cart")
 
 
 async def test_help_is_for_the_focused_pane(app):

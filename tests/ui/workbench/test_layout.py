@@ -30,7 +30,7 @@ def test_panes_and_their_titles_never_overlap_or_leave_the_area(width, height, e
     boxes = [Region(x, y - 1, w, h + 1) for x, y, w, h in places.regions.values()]
     assert all(Size(width, height).region.contains_region(box) for box in boxes)
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
-    assert places.tabs or set(places.regions) == set(present)
+    assert places.tabs or set(present) - set(places.regions) <= ({"diff"} if in_terminal else set())
     assert height < 2 or all(region.height for region in places.regions.values())
 
 

@@ -1,6 +1,6 @@
 import threading
 
-from bob_tui.store.folders import project_folder
+from bob_tui.store.folders import make_private, session_folder
 from bob_tui.ui.prompt.history import KEPT, History
 from bob_tui.ui.prompt.pastes import Draft
 from tests.support.agent import until
@@ -53,14 +53,15 @@ async def test_history_outlives_the_session_and_keeps_the_unsent_draft(app, mode
 
 def test_history_is_private_bounded_and_free_of_keys(ws):
     history = History(ws, {"SOME_API_KEY": "sk-0123456789abcdef"})
+    path = make_private(session_folder("s")) / "prompts.jsonl"
     for number in range(2 * KEPT + 1):
-        history.add(Draft(f"prompt {number}"))
-    history.add(Draft("my key is sk-0123456789abcdef"))
-    path = project_folder(ws) / "prompts.jsonl"
+        history.add(Draft(f"prompt {number}"), "s")
+    history.add(Draft("my key is sk-0123456789abcdef"), "s")
     assert path.stat().st_mode & 0o777 == 0o600 and b"sk-" not in path.read_bytes()
     path.write_bytes(path.read_bytes() + b'{"version":1,"dra')
-    assert History(ws, {}).step(-1, Draft()) == Draft(f"prompt {2 * KEPT}")
-    assert len(path.read_bytes().splitlines()) <= KEPT
+    again = History(ws, {})
+    recalled = list(iter(lambda: again.step(-1, Draft()), None))
+    assert recalled[0] == Draft(f"prompt {2 * KEPT}") and len(recalled) <= KEPT
 
 
 async def test_a_steering_message_shows_and_can_be_taken_back(app, model):

@@ -67,6 +67,19 @@ async def test_a_stray_enter_agrees_to_nothing_that_the_engine_asks(app):
         assert await answer == Filled()
 
 
+async def test_y_agrees_only_once_the_whole_message_has_been_shown(app):
+    message = "  " + "word " * 30 + "\n" + "line\n" * 15 + "The end."
+    async with app(size=(60, 24)) as ui:
+        answer = ask(ui, Form("Trust this folder?", message, submit="trust"))
+        await dialog(ui, "y read on")
+        assert ui.text.count("\n    word") == 3
+        await ui.type("y")
+        await dialog(ui, "y trust")
+        assert "The end." in ui.text and not answer.done()
+        await ui.type("y")
+        assert await answer == Filled()
+
+
 async def test_a_withdrawn_form_closes(app):
     async with app() as ui:
         answer = ask(ui, Form("Log in", link="https://example.invalid/" + "x" * 200))

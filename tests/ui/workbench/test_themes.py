@@ -1,5 +1,5 @@
 import pytest
-from rich.color import Color
+from rich.color import Color, ColorSystem
 
 from bob_tui.settings.file import SettingsError, config_folder, user_settings_path
 from bob_tui.ui.theme_files import load_theme
@@ -56,6 +56,18 @@ def test_text_meets_wcag_contrast(name, least):
     pairs.append(("match", theme["match"].bgcolor))
     ratios = {(role, ground.name): contrast(theme[role].color, ground) for role, ground in pairs}
     assert {pair: ratio for pair, ratio in ratios.items() if ratio < least} == {}
+
+
+@pytest.mark.parametrize("name", ["carbon-dark", "carbon-light", "high-contrast"])
+def test_a_diff_is_readable_in_256_colours(name):
+    theme = load_theme(name).in_256_colors()
+    for role in ("added", "removed", "added_word", "removed_word"):
+        for under in ("text", "syntax.keyword", "syntax.string", "syntax.comment"):
+            style = theme[under] + theme[role]
+            shown = (
+                color.downgrade(ColorSystem.EIGHT_BIT) for color in (style.color, style.bgcolor)
+            )
+            assert contrast(*shown) >= 4.5, (role, under)
 
 
 @pytest.mark.parametrize("matrix", DICHROMATS)
