@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
+from collections.abc import Callable, Coroutine, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,8 @@ from bob_tui.terminal.environment import command_environment, withhold_keys_in_u
 from bob_tui.terminal.jobs import Jobs
 from bob_tui.tools.skill import grant_loaded_skills
 from bob_tui.workspace.paths import Workspace
+
+_REFRESHED_ON_ATTACH = ("SSH_AUTH_SOCK", "SSH_CONNECTION", "DISPLAY", "WAYLAND_DISPLAY")
 
 _log = logging.getLogger(__name__)
 
@@ -160,11 +162,16 @@ class Session:
         if set(self.library.awaiting_trust) - waiting:
             self.spawn(offer_trust(self))
 
-    def refresh_environment(self, environment: Mapping[str, str], names: Iterable[str]) -> None:
-        for name in names:
+    def join(self, launch: Launch) -> None:
+        """Takes in what a front end that attaches brings: its options and its login's variables."""
+        if "mode" in launch.options:
+            self.emit(ModeSet(ROOT_TASK, find_mode(self.library, launch.options["mode"]).slug))
+        if launch.options:
+            self.override(**launch.options)
+        for name in _REFRESHED_ON_ATTACH:
             self.environment.pop(name, None)
-            if name in environment:
-                self.environment[name] = environment[name]
+            if name in launch.environment:
+                self.environment[name] = launch.environment[name]
 
     async def close(self) -> None:
         self.on_rest = lambda: None

@@ -25,7 +25,6 @@ from bob_tui.store.sockets import claim_spare, spare_path, spare_sockets
 
 DETACHED_SECONDS = 24 * 3600
 _FIRST_CALL_SECONDS = 60
-_REFRESHED_ON_ATTACH = ("SSH_AUTH_SOCK", "SSH_CONNECTION", "DISPLAY", "WAYLAND_DISPLAY")
 
 _log = logging.getLogger(__name__)
 
@@ -120,7 +119,7 @@ class Engine:
         if session and launch.resume == session.id:
             if launch.headless or session.launch.headless:
                 raise UserError(f"Session {session.id} is running, and a `run` cannot be shared.")
-            session.refresh_environment(launch.environment, _REFRESHED_ON_ATTACH)
+            session.join(launch)
         elif session and (session.busy or front is not self._front):
             return False
         else:

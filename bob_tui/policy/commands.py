@@ -84,6 +84,8 @@ class CommandPolicy:
 
     def _by_rule(self, words: Sequence[Word]) -> Verdict:
         whole = (words[0].span[0], words[-1].span[1])
+        if [word.text for word in words[:2]] == ["git", "--no-pager"]:
+            words = [words[0], *words[2:]]
         if unknown := next((word for word in words if word.text is None), None):
             return ask("Part of it is only known when it runs.", unknown.span)
         texts = [word.text or "" for word in words]

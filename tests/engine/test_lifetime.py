@@ -13,7 +13,7 @@ from bob_tui.protocol.base import UserError
 from bob_tui.protocol.conversation import Say
 from bob_tui.protocol.proposals import Accept
 from bob_tui.protocol.rewind import Rewind
-from bob_tui.protocol.session import Closed, Detach, EndSession, KeepView
+from bob_tui.protocol.session import Closed, Configured, Detach, EndSession, KeepView
 from bob_tui.protocol.tasks import HandOverPlan
 from bob_tui.store.sessions import list_sessions, load_state
 from bob_tui.store.sockets import clear_dead_engines, socket_folder
@@ -88,10 +88,12 @@ async def test_attaching_takes_over_and_shows_the_answer_so_far(connect, model):
     first = await connect()
     await first.client.request(Say("Go."))
     await first.until(lambda: len(first.state.root.stream) == 2)
-    second = await connect(resume=first.state.id)
+    second = await connect(resume=first.state.id, mode="ask", light_model="openai/light")
     await first.until(lambda: first.closed)
     await second.until(lambda: second.state.root.stream)
     assert first.closed.reason == "taken_over"
+    assert second.state.root.mode == "ask"
+    assert second.state.status(Configured).light_model == "openai/light"
     assert "".join(delta.text for delta in second.state.root.stream) == "So far"
 
 

@@ -49,6 +49,7 @@ VERDICTS = {
         "timeout 60 pytest -x",
         "CI=1 npm test",
         "git status --short",
+        "git --no-pager diff",
         "git log --oneline -5",
         "git diff HEAD~1 -- a.txt",
         "find . -name '*.py' -type f",
