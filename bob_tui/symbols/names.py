@@ -47,6 +47,8 @@ class NamePath:
         text, overload = text.strip(), None
         if indexed := _INDEX.fullmatch(text):
             text, overload = indexed[1], int(indexed[2])
+        # As Go and Ruby write a method: `(*Cart).total`, `Cart#total`.
+        text = re.sub(r"^\(\*?(\w+)\)\.|(\w)#(?=\w)", r"\1\2/", text)
         written = [part for part in re.split(r"(?<!operator)/", text) if part.strip()]
         if (
             not written

@@ -9,17 +9,17 @@ that only labels a value, `@scope` a body with locals and no name, `@import` an 
 
 from __future__ import annotations
 
-import time
 from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from bob_tui.symbols.names import split_name
 from bob_tui.symbols.parsing import (
     Captures,
+    NotParsedError,
     Source,
     Span,
     is_prose,
@@ -36,7 +36,7 @@ CALLABLES = frozenset({"function", "method", "constructor", "property"})
 CLASSES = frozenset({"class", "struct", "interface", "trait", "impl", "enum", "object"})
 NAMESPACES = frozenset({"namespace", "module"})
 MAX_DEPTH = 100
-_RECOVERY_SECONDS = 2.0
+_RECOVERY_SHARE = 0.4
 _MAX_SIGNATURE = 200
 _BODIES = ("function_body", "class_body", "enum_class_body")
 
@@ -118,9 +118,10 @@ class Outline:
 def outline(source: Source) -> Outline:
     result = Outline(source, parse(source))
     found = _read(result, result.tree)
-    deadline = time.monotonic() + _RECOVERY_SECONDS
-    for block in takewhile(lambda _: time.monotonic() < deadline, blocks(source, result.tree)):
-        _take_recovered(result, found, block)
+    with suppress(NotParsedError):  # out of time, what has been read is the answer
+        for block in blocks(source, result.tree):
+            source.check_time(_RECOVERY_SHARE)
+            _take_recovered(result, found, block)
     _nest(result, sorted(found.values(), key=lambda each: (each.start, -each.end, not each.name)))
     _number_overloads(result.symbols)
     return result
@@ -152,6 +153,7 @@ def _take_recovered(result: Outline, found: dict[int, Symbol], block: Tree) -> N
     for at, symbol in _read(Outline(source, block), block).items():
         if symbol.kind not in CALLABLES | CLASSES | NAMESPACES:
             continue
+        source.check_time(_RECOVERY_SHARE)
         node = result.tree.root_node.descendant_for_byte_range(at, at + 1)
         if node and is_prose(node):
             continue
@@ -180,6 +182,7 @@ def _matches(source: Source, tree: Tree, depth: int = 0) -> Iterator[tuple[int, 
 
 
 def _symbol(source: Source, kind: str, captures: Captures) -> Symbol:
+    source.check_time()  # among a wreck's thousands of siblings, each step to one is slow
     text, node = source.text, captures[kind][0]
     name = captures.get("name", [node])
     start, end = name[0].start_byte, name[-1].end_byte
@@ -257,6 +260,12 @@ def _nest(result: Outline, ordered: list[Symbol]) -> None:
                 (body or symbol).start,
                 (body or symbol).end,
             )
+        elif (
+            holders
+            and result.source.language.family == "typescript"
+            and _renames(symbol, holders[0])
+        ):
+            result.locals[symbol.name][symbol.name_at] = (0, 0)
         elif symbol.kind == "attribute":
             owner = next((each for each in holders if each.kind in CLASSES), None)
             if owner and _adopt(owner, symbol, kinds):
@@ -266,6 +275,15 @@ def _nest(result: Outline, ordered: list[Symbol]) -> None:
             if _adopt(parent, symbol, kinds):
                 result.symbols.append(symbol)
                 around.append(symbol)
+
+
+def _renames(inner: Symbol, outer: Symbol) -> bool:
+    """`a.send = function send() {};` defines one thing."""
+    return (
+        inner.name == outer.name
+        and outer.end - inner.end <= len(";")
+        and outer.header[1] >= inner.name_at
+    )
 
 
 def _holds(outer: Symbol, inner: Symbol) -> bool:

@@ -23,9 +23,10 @@ if TYPE_CHECKING:
     import tree_sitter
 
 MAX_BYTES = 4 * MEGABYTE
-DEADLINE_SECONDS = 5.0
+MAX_NODES = 1_000_000
+CPU_SECONDS = 3.0
 _MINIFIED_BYTES, _MINIFIED_LINE = 50_000, 1000
-_CHUNK = 8192
+_CHUNK = 1024
 _MAX_TREE_DEPTH = 400
 
 Span = tuple[int, int]
@@ -69,6 +70,21 @@ class Source:
         return cls.of(name, content.data)
 
     @cached_property
+    def _started(self) -> float:
+        return time.thread_time()
+
+    def has_used(self, share: float) -> bool:
+        """Of the processor time that one file may take, so that a busy machine refuses no more.
+
+        The count starts with the first parse, and holds in that thread only.
+        """
+        return self._started + share * CPU_SECONDS <= time.thread_time()
+
+    def check_time(self, share: float = 1) -> None:
+        if self.has_used(share):
+            raise NotParsedError(f"{self.name} takes too long to parse. Use grep.")
+
+    @cached_property
     def parsed_text(self) -> bytes:
         """`text`, with blanks in place of what would derail the grammar."""
         if not self.language.noise:
@@ -101,34 +117,35 @@ class Source:
 def parse(source: Source, within: Sequence[Span] = ()) -> tree_sitter.Tree:
     import tree_sitter
 
-    text, deadline = source.parsed_text, time.monotonic() + DEADLINE_SECONDS
-
-    # Each chunk is a chance for other threads to run, and for the deadline to end the input.
-    def read(offset: int, _: object) -> bytes:
-        return text[offset : offset + _CHUNK] if time.monotonic() < deadline else b""
-
+    # Parsing is the quicker part of the work, unless the file is a wreck.
+    text, share = source.parsed_text, 1 if within else 0.4
     ranges = [
         tree_sitter.Range(source.position(start), source.position(end), start, end)
         for start, end in within
         if start < end
     ]
-    tree = tree_sitter.Parser(_grammar(source.language), included_ranges=ranges or None).parse(read)
-    if time.monotonic() >= deadline:
-        raise _too_slow(source)
-    deadline = float("inf")  # queries read text through the same function
-    return tree
+    parser = tree_sitter.Parser(_grammar(source.language), included_ranges=ranges or None)
+    try:
+        # Each callback is also a chance for other threads to run.
+        return parser.parse(
+            lambda offset, _: text[offset : offset + _CHUNK],
+            progress_callback=lambda *_: source.has_used(share),
+        )
+    except ValueError:
+        source.check_time(share)
+        raise
 
 
 def run_query(source: Source, tree: tree_sitter.Tree) -> list[tuple[int, Captures]]:
     """The matches of the language's query, each with its pattern's number."""
     import tree_sitter
 
-    deadline = time.monotonic() + DEADLINE_SECONDS
+    if tree.root_node.descendant_count > MAX_NODES:
+        raise NotParsedError(f"{source.name} has too much code to read its symbols. Use grep.")
     cursor = tree_sitter.QueryCursor(_query(source.language))
     cursor.set_max_start_depth(_MAX_TREE_DEPTH)
-    found = cursor.matches(tree.root_node, progress_callback=lambda _: time.monotonic() > deadline)
-    if time.monotonic() > deadline:
-        raise _too_slow(source)
+    found = cursor.matches(tree.root_node, progress_callback=lambda _: source.has_used(1))
+    source.check_time()
     return found
 
 
@@ -149,10 +166,6 @@ def syntax_errors(tree: tree_sitter.Tree) -> Iterator[tree_sitter.Node]:
 
 def is_prose(node: tree_sitter.Node) -> bool:
     return any(kind in node.type for kind in ("comment", "string", "heredoc"))
-
-
-def _too_slow(source: Source) -> NotParsedError:
-    return NotParsedError(f"{source.name} takes too long to parse. Use grep.")
 
 
 @cache

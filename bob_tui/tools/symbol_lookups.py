@@ -33,7 +33,7 @@ async def find(
     wanted = NamePath.parse(asked, substring)
     scope, reading = Scope.of(session.workspace, location), Reading(session.workspace)
     matches, others = await find_definitions(scope, wanted, reading, members=depth > 0)
-    notes = [*reports.reading_notes(reading, "define it"), withheld_note(scope, False)]
+    notes = [*reports.reading_notes(reading, "define it"), withheld_note(scope, not matches)]
     if not matches:
         return Result(with_notes(reports.no_symbol(asked, others), *notes), summary="no symbols")
     return await asyncio.to_thread(reports.definitions, matches, depth, bodies, notes)
@@ -98,6 +98,11 @@ def _choose(home: Outline, wanted: NamePath, asked: str) -> list[Symbol]:
     # A class is meant rather than its constructor, and a function rather than a method like it.
     exact = [each for each in fitting if each.chain[each.namespaces :] == wanted.parts]
     fitting = exact or fitting
+    if not named:
+        raise UserError(
+            f"{home.source.name} does not define {asked}. "
+            "Give the defining file as path; FindSymbol finds it."
+        )
     if not fitting:
         raise UserError(reports.no_symbol(asked, [(home, each) for each in named]))
     chains = sorted({"/".join(each.chain) for each in fitting})

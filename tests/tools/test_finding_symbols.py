@@ -195,7 +195,7 @@ async def test_comments_and_strings_are_never_references(ws, name, text):
         ("FindSymbol", {"name_path": "/"}, "must be a name"),
         ("FindSymbol", {"name_path": "get*"}, "substring"),
         ("FindReferencingSymbols", {"path": "two.py", "name_path": "m"}, "A/m or B/m"),
-        ("FindReferencingSymbols", {"path": "two.py", "name_path": "n"}, "No symbol matches n"),
+        ("FindReferencingSymbols", {"path": "two.py", "name_path": "n"}, "does not define n"),
     ],
 )
 async def test_bad_input_names_its_cause(ws, tool, arguments, cause):
@@ -206,10 +206,41 @@ async def test_bad_input_names_its_cause(ws, tool, arguments, cause):
 
 
 async def test_a_file_that_is_too_slow_to_parse_is_given_up(ws, monkeypatch):
-    monkeypatch.setattr("bob_tui.symbols.parsing.DEADLINE_SECONDS", 0.1)
+    monkeypatch.setattr("bob_tui.symbols.parsing.CPU_SECONDS", 0.1)
     write_tree(ws, {"a.py": "x = " + "[\n" * 40_000})
     with pytest.raises(UserError, match="too long to parse"):
         await ReadTools(ws).call("GetSymbolsOverview", path="a.py")
+
+
+async def test_a_parse_is_stopped_midway(ws, monkeypatch):
+    monkeypatch.setattr("bob_tui.symbols.parsing.CPU_SECONDS", 0.01)
+    write_tree(ws, {"a.cpp": "{template (***::a <,\n" * 40_000})
+    with pytest.raises(UserError, match="too long to parse"):
+        await ReadTools(ws).call("GetSymbolsOverview", path="a.cpp")
+
+
+async def test_a_file_of_too_many_nodes_is_refused(ws, monkeypatch):
+    monkeypatch.setattr("bob_tui.symbols.parsing.MAX_NODES", 100)
+    write_tree(ws, {"a.py": "def f(): pass\n" * 100})
+    with pytest.raises(UserError, match="too much code"):
+        await ReadTools(ws).call("GetSymbolsOverview", path="a.py")
+
+
+async def test_a_named_function_that_is_assigned_is_one_symbol(ws):
+    text = "res.json = function json() {};\nconst go = function go() {\n  function go() {}};\nres.json();\n"
+    write_tree(ws, {"a.js": text})
+    assert (
+        await ReadTools(ws).call("FindSymbol", name_path="json")
+    ).summary == "1 symbol in 1 file"
+    assert (await ReadTools(ws).call("FindSymbol", name_path="go")).summary == "2 symbols in 1 file"
+    rows = await ReadTools(ws).rows("FindReferencingSymbols", name_path="json", path="a.js")
+    assert rows[1:] == ["a.js", "4 in the top level | res.json();"]
+
+
+@pytest.mark.parametrize("spelling", ["(*Cart).total", "(Cart).total", "Cart#total"])
+async def test_a_method_is_found_as_go_and_ruby_spell_it(ws, spelling):
+    write_tree(ws, SHOP)
+    assert await found(ws, spelling) == await found(ws, "Cart/total")
 
 
 async def test_a_search_says_what_it_could_not_parse(ws):
