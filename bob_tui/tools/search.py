@@ -2,10 +2,10 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from pydantic import Field
 
@@ -54,12 +54,12 @@ def withheld_note(scope: Scope, found_nothing: bool) -> str:
     sources = ["files that .bobignore names"] if scope.filter.rules else []
     secrets: list[str] = []
     with suppress(OSError), os.scandir(scope.location.real) as found:
-        names = (scope.filter.name(entry.path) for entry in found if entry.is_file())
+        names = (scope.filter.name(entry.path) for entry in found if os.path.isfile(entry))
         secrets = sorted(n for n in names if scope.filter.secret(n) and not scope.filter.ignored(n))
     if secrets or found_nothing:
         sources.append("likely secrets" + (f" ({', '.join(secrets[:3])})" if secrets else ""))
     note = f"Any results in {' and in '.join(sources)} are withheld" if sources else ""
-    return note + (". What .gitignore names is searched only by its path" if found_nothing else "")
+    return note + (". To search what .gitignore names, give it as path" if found_nothing else "")
 
 
 def stopped_note(late: bool) -> str:
@@ -89,7 +89,7 @@ def _newest_first(scope: Scope, glob: Glob, files: Files) -> Result:
 
     names = sorted((name for name in files.names if glob.matches(scope.relative(name))), key=age)
     rows = names[:MAX_PATHS] or [
-        "No file matches. What .gitignore names is found only by its path."
+        "No file matches. What .gitignore names is found only if the pattern starts with its folder."
     ]
     if rest := names[MAX_PATHS:]:
         rows.append(f"[{len(rest):,} older files are left out. Narrow the pattern or path:]")
@@ -102,8 +102,7 @@ def _newest_first(scope: Scope, glob: Glob, files: Files) -> Result:
 
 
 async def _prepare_grep(arguments: Grep, context: Context) -> Prepared:
-    # Models often list several globs with commas and no braces.
-    include = Glob(f"{{{arguments.include},{arguments.include}}}") if arguments.include else None
+    include, exclude = _globs(arguments.include)
     wanted = Search(
         arguments.pattern,
         arguments.ignore_case,
@@ -116,16 +115,30 @@ async def _prepare_grep(arguments: Grep, context: Context) -> Prepared:
         found = await search(scope, wanted, "lines", _MAX_ROWS)
         if flooded := found.full:
             found = await _count(scope, wanted)
-        if include:
+
+        def fits(glob: Glob, name: str) -> bool:
+            return glob.matches(scope.relative(name)) or glob.matches(name)
+
+        def report() -> Result:
             found.files = {
                 name: hits
                 for name, hits in found.files.items()
-                if include.matches(scope.relative(name)) or include.matches(name)
+                if (not include or fits(include, name)) and not (exclude and fits(exclude, name))
             }
-        report = partial(_report, scope, found, wanted.context > 0, flooded)
+            return _report(scope, found, arguments, flooded)
+
         return await asyncio.to_thread(report) if len(found.files) > _MAX_LISTED else report()
 
     return prepare_read(context, arguments.path, run)
+
+
+def _globs(written: str) -> tuple[Glob | None, Glob | None]:
+    """What to include and, after a `!`, to exclude. Models often list several with commas."""
+    listed = [each.strip() for each in re.split(r",(?![^{]*\})", written) if each.strip()]
+    wanted = ",".join(each for each in listed if each[0] != "!")
+    unwanted = ",".join(f"{each[1:]},{each[1:]}/**" for each in listed if each[0] == "!")
+    include, exclude = (Glob(f"{{{each},{each}}}") if each else None for each in (wanted, unwanted))
+    return include, exclude
 
 
 async def _count(scope: Scope, wanted: Search) -> Found:
@@ -138,7 +151,7 @@ async def _count(scope: Scope, wanted: Search) -> Found:
     return found
 
 
-def _report(scope: Scope, found: Found, context: bool, flooded: bool) -> Result:
+def _report(scope: Scope, found: Found, asked: Grep, flooded: bool) -> Result:
     files = {name: hits for name, hits in sorted(found.files.items()) if hits.count}
     matches = counted(sum(hits.count for hits in files.values()), "match", "matches")
     summary = f"{matches} in {counted(len(files), 'file')}" if files else "no matches"
@@ -148,8 +161,16 @@ def _report(scope: Scope, found: Found, context: bool, flooded: bool) -> Result:
         f"{counted(found.unreadable, 'path')} could not be read" if found.unreadable else "",
         withheld_note(scope, not files),
     )
-    text = first_that_fits(_stages(files, summary, context, flooded)) if files else "No matches."
+    stages = _stages(files, summary, asked.context > 0, flooded)
+    text = first_that_fits(stages) if files else with_notes("No matches.", *_likely_slips(asked))
     return Result(with_notes(text, *notes), summary=summary)
+
+
+def _likely_slips(asked: Grep) -> Iterator[str]:
+    if "\\|" in asked.pattern:
+        yield "\\| matches a bar. For either of two patterns, write a|b"
+    if asked.include and "*" not in asked.include:
+        yield f"include is a glob, such as *.py or src/**: only files named {asked.include} were searched"
 
 
 def _stages(

@@ -10,7 +10,7 @@ from bob_tui.protocol.base import UserError
 MAX_LENGTH = 2000
 MAX_CHOICES = 256
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-_WILD = re.compile(r"[*?\[{]")
+_WILD = re.compile(r"[*?\[{\\]")
 
 _Test = Callable[[str], object]
 
@@ -37,12 +37,12 @@ def are_plain(names: Sequence[str]) -> bool:
 
 
 def split_anchor(pattern: str) -> tuple[str, str]:
-    """Takes the folder off the front of a pattern that starts outside the searched one."""
-    if not pattern.startswith(("/", "~/", "../")):
+    """Takes the folder that a pattern spells out off its front, so that only that is walked."""
+    if "/" not in pattern.rstrip("/"):
         return "", pattern
     wild = _WILD.search(pattern)
     cut = pattern.rfind("/", 0, wild.start() if wild else len(pattern)) + 1
-    return pattern[:cut], "./" + pattern[cut:]
+    return (pattern[:cut], "./" + pattern[cut:]) if cut else ("", pattern)
 
 
 def _expand(pattern: str) -> list[str]:

@@ -33,7 +33,10 @@ class Scope:
         is_file = os.path.isfile(real)
         if not is_file and not os.path.isdir(real):
             problem = "is not a file or a folder" if os.path.lexists(real) else "does not exist"
-            raise UserError(f"{location.name} {problem}.")
+            advice = (
+                "A path takes no wildcards" if "*" in location.name else "Try list_files above it"
+            )
+            raise UserError(f"{location.name} {problem}. {advice}.")
         folders = [real, *real.parents]
         repository = next((each for each in folders if os.path.exists(each / ".git")), None)
         above = folders[1 : folders.index(repository) + 1] if repository else folders[1:]

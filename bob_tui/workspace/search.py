@@ -4,16 +4,22 @@ import asyncio
 import os
 import re
 import shutil
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from bob_tui.protocol.base import UserError
 from bob_tui.workspace.capture import capture
+from bob_tui.workspace.files import MEGABYTE, is_binary
 from bob_tui.workspace.git import GIT
 from bob_tui.workspace.globs import are_plain
 from bob_tui.workspace.scope import Scope
+from bob_tui.workspace.text import is_text
+from bob_tui.workspace.walk import entries
 
 Output = Literal["lines", "counts", "files"]
 
@@ -24,7 +30,12 @@ _UNREADABLE = re.compile(
     r"\(os error \d+\)$|UTF-8 error|^(?:warning|error): ?(?:could not open|failed to|')"
 )
 _RUNAWAY = re.compile(r"(?:match|stack|depth|heap) limit")
-_NEEDS_PCRE = re.compile(r"\(\?(?:<?[=!]|>)|\\[1-9KhRQZ]|[*+?]\+")
+# Wildcards do not match a byte that is not UTF-8, and PCRE gives up on a file at the first one.
+_NEEDS_DECODING = re.compile(r"(?<!\\)[.{]|\[\^|\(\?(?:<?[=!]|>)|\\[1-9DSWKhRQZ]|[*+?]\+")
+_LINE_BREAK = re.compile(r"[\n\0]|^(?:[^\\\[|]|\\[^n]|\[(?:[^\\\]]|\\.)*\])*+\\n(?![*?])[^|]*$")
+_SNIFFED_BYTES = 8000
+_LARGE_BYTES = 16 * MEGABYTE
+_SURVEY_SECONDS = 0.2
 _QUICK_BYTES = 64 * 1024
 
 
@@ -64,12 +75,17 @@ class Found:
 
 async def search(scope: Scope, wanted: Search, output: Output, max_rows: int) -> Found:
     """Gives only what the path filter lets through."""
-    if "\n" in wanted.pattern or "\0" in wanted.pattern:
+    if _LINE_BREAK.search(wanted.pattern):
         raise UserError("A pattern matches within one line of text. Search for one of the lines.")
-    if ripgrep := shutil.which("rg"):
+    ripgrep = shutil.which("rg")
+    if scope.is_file:
+        _check_searchable(scope, reads_utf16=bool(ripgrep))
+    if ripgrep:
         command, environment = [ripgrep, *_ripgrep(scope, wanted, output)], None
     else:
         command, environment = _git_grep(scope, wanted, output), _git_environment(scope)
+        large = await asyncio.to_thread(_large_binaries, scope)
+        command += [f":(exclude,literal){path}" for path in large]
     done = await capture(
         command,
         scope.top,
@@ -91,6 +107,32 @@ async def search(scope: Scope, wanted: Search, output: Output, max_rows: int) ->
     return Found(files, done.full, done.late, len(errors.splitlines()) - len(complaints))
 
 
+def _head(path: str | os.PathLike[str]) -> bytes:
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(_SNIFFED_BYTES)
+    return b""
+
+
+def _check_searchable(scope: Scope, reads_utf16: bool) -> None:
+    """A file that is passed over must not seem to have no match."""
+    name, head = scope.location.name, _head(scope.location.real)
+    if not is_text(head):
+        raise UserError(f"{name} is a binary file, so it is not searched. A command can do that.")
+    if is_binary(head) and not reads_utf16:
+        raise UserError(f"{name} is UTF-16, which only ripgrep (rg) searches. Use read_file.")
+
+
+def _large_binaries(scope: Scope) -> list[str]:
+    """Those found in a short walk. git would load each whole before it passed over it."""
+    large, deadline = [], time.thread_time() + _SURVEY_SECONDS
+    for name in takewhile(lambda _: time.thread_time() < deadline, entries(scope)):
+        path = os.path.join(scope.filter.root, name)
+        with suppress(OSError):
+            if os.lstat(path).st_size > _LARGE_BYTES and b"\0" in _head(path):
+                large.append(os.path.relpath(path, scope.top))
+    return large
+
+
 def _visible(scope: Scope, data: bytes, output: Output) -> dict[str, Hits]:
     printed = _parse_lines(data) if output == "lines" else _parse_counts(data)
     files = zip(scope.names(list(map(os.fsdecode, printed))), printed.values(), strict=True)
@@ -107,8 +149,7 @@ def _ripgrep(scope: Scope, wanted: Search, output: Output) -> list[str]:
         *scope.ripgrep_options(wanted.names),
         *("--with-filename", "--color=never", "--engine=auto", *shape[output]),
         *(["--crlf"] if "$" in wanted.pattern else []),
-        # The engine for such patterns gives up on a file at its first invalid byte.
-        *(["--encoding=utf-8"] if _NEEDS_PCRE.search(wanted.pattern) else []),
+        *(["--encoding=utf-8"] if _NEEDS_DECODING.search(wanted.pattern) else []),
         *(["--ignore-case"] if wanted.ignore_case else []),
         *(f"--regexp={wanted.pattern}", "--", scope.target),
     ]
@@ -130,7 +171,10 @@ def _git_grep(scope: Scope, wanted: Search, output: Output) -> list[str]:
         *([] if scope.is_file else ["--exclude-standard"]),
         *("--perl-regexp", "-I", "--null", "--color=never", *shape[output]),
         *(["--ignore-case"] if wanted.ignore_case else []),
-        *("-e", settings + wanted.pattern),
+        *(
+            "-e",
+            settings + re.sub(r"^\^", "^\ufeff?", wanted.pattern),
+        ),  # git sees a byte order mark
         *("--", *paths, ":(exclude)*\n*"),
     ]
 

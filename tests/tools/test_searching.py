@@ -221,3 +221,59 @@ async def test_a_search_that_hangs_is_ended(ws, tmp_path, monkeypatch, either_se
 
 def _running(program):
     return any(str(program) in (p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"]))
+
+
+async def test_a_byte_order_mark_is_not_part_of_the_first_line(ws):
+    write_tree(ws, {"a.cs": "using System;\r\n".encode("utf-8-sig")})
+    assert await grep(ws, "^using") == ["a.cs", "1 | using System;"]
+
+
+async def test_a_wildcard_passes_over_bytes_of_a_legacy_encoding(ws, either_searcher):  # noqa: F811
+    write_tree(ws, {"a": "café {} open\n".encode("latin-1")})
+    assert await files_with(ws, " {} o") == ["a"]
+    if either_searcher == "rg":
+        assert await files_with(ws, "caf.*open") == ["a"]
+
+
+async def test_a_file_that_cannot_be_searched_is_not_said_to_have_no_match(ws, either_searcher):  # noqa: F811
+    write_tree(ws, {"bin": b"\0hit", "wide": "hit".encode("utf-16")})
+    with pytest.raises(UserError, match="binary file"):
+        await grep(ws, "hit", path="bin")
+    if either_searcher == "git":
+        with pytest.raises(UserError, match="UTF-16"):
+            await grep(ws, "hit", path="wide")
+
+
+async def test_a_huge_binary_file_does_not_hold_up_a_search(ws):
+    write_tree(ws, {"data/a[1].bin": "", "z.txt": "hit"})
+    os.truncate(ws / "data/a[1].bin", 1 << 40)  # sparse
+    assert (await ReadTools(ws).call("grep", pattern="hit")).text == "z.txt\n1 | hit"
+
+
+async def test_a_pattern_across_lines_is_refused_but_a_backslash_and_n_are_found(ws):
+    write_tree(ws, {"a": 'print("a\\n")\n'})
+    with pytest.raises(UserError, match="within one line"):
+        await grep(ws, r"class A:\n\s+def")
+    for pattern in (r"a\\n", r"print[^\n]*a", r"x\ny|print", r"print\n?"):
+        assert await files_with(ws, pattern) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("include", "expected"),
+    [("!*.js", ["a.py", "tests/c.py"]), ("*.{py,js}, !tests", ["a.py", "b.js"])],
+)
+async def test_include_leaves_out_what_follows_an_exclamation_mark(ws, include, expected):
+    write_tree(ws, dict.fromkeys(["a.py", "b.js", "tests/c.py"], "hit"))
+    assert await files_with(ws, "hit", include=include) == expected
+
+
+async def test_no_matches_names_a_likely_slip(ws):
+    text = (await ReadTools(ws).call("grep", pattern=r"a\|b", include="py")).text
+    assert "write a|b" in text
+    assert "only files named py" in text
+
+
+async def test_a_glob_that_spells_out_an_ignored_folder_finds_its_files(ws):
+    write_tree(ws, {".gitignore": "build/\n", "build/a.js": "", "src/b.js": ""})
+    assert await ReadTools(ws).rows("glob", pattern="**/*.js") == ["src/b.js"]
+    assert await ReadTools(ws).rows("glob", pattern="build/*.js") == ["build/a.js"]
