@@ -60,7 +60,8 @@ def _messages(said: list[str], budget: int) -> str:
         return ""
     later = list(dict.fromkeys(reversed(said[1:])))  # newest first, and each once
     sizes = [text_tokens(text) for text in later]
-    first = clipped(said[0], max(budget // 2, budget - sum(sizes), SHORTEST_MESSAGE))
+    spare = budget - sum(sizes) - _TAG_TOKENS * len(said)
+    first = clipped(said[0], max(budget // 2, spare, SHORTEST_MESSAGE))
     left = budget - text_tokens(first)
     cap = max(fair_share(sizes, left - _TAG_TOKENS * len(later)), SHORTEST_MESSAGE)
     shown = []

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from bob_tui.agent.carried import carried_over, sections_text
 from bob_tui.agent.summary import COMPACTING, entries_of, summarise
 from bob_tui.agent.texts import text_of
-from bob_tui.agent.tokens import clipped, context_tokens
-from bob_tui.llm.model import ContextOverflowError, Model, ModelError, Prompt
+from bob_tui.agent.tokens import clipped, context_tokens, counted_tokens
+from bob_tui.llm.model import ContextOverflowError, Model, Prompt
 from bob_tui.llm.tokens import event_tokens, fixed_tokens, prompt_tokens, text_tokens
 from bob_tui.protocol.base import new_id
 from bob_tui.protocol.conversation import (
@@ -78,7 +78,7 @@ async def compact(
     session.emit(Activity(task.id, COMPACTING))
     try:
         size = min(int(space * NOTES_SHARE), MOST_NOTES)
-        notes = await summarise(session, task, await _summariser(session, model), old, size, focus)
+        notes = await summarise(session, task, model, old, size, focus)
     finally:
         session.emit(Activity(task.id))
     written = sections_text({"Notes on the work so far": notes, "Your last step": last_step})
@@ -88,7 +88,8 @@ async def compact(
     # What was added while the summariser worked is kept too.
     keep_from = next((e.id for e in task.history[start:] if not isinstance(e, ToolFinished)), "")
     after = int((estimate - removed + text_tokens(text)) * scale)
-    session.emit(Compacted(task.id, new_id(), text, keep_from, notes, before, after))
+    shown = counted_tokens(session.state, task.id) or before  # as /context had it
+    session.emit(Compacted(task.id, new_id(), text, keep_from, notes, shown, min(after, shown)))
     return True
 
 
@@ -142,10 +143,3 @@ def _unseen_results(history: Sequence[HistoryEvent], start: int, size: int) -> s
         return ""
     text = clipped("\n\n".join(entries_of(step, size // len(step))), size)
     return f"{text}\n(Cut to fit your window. Ask for less at a time.)"
-
-
-async def _summariser(session: Session, model: Model) -> Model:
-    try:
-        return await session.models.get("light") if session.settings.light_model else model
-    except ModelError:
-        return model

@@ -19,6 +19,7 @@ from bob_tui.protocol.conversation import (
     Notice,
     Spent,
     ToolFinished,
+    Usage,
     UserSaid,
 )
 
@@ -40,15 +41,32 @@ async def summarise(
     size: int,
     focus: str,
 ) -> str:
-    """Notes of at most `size` tokens. There is always a result, whatever the model does."""
+    """Notes of at most `size` tokens. There is always a result, whatever the models do."""
     notes = "".join(_notes_of(event, task) for event in events if isinstance(event, Compacted))
-    summariser = _Summariser(session, task, model, size, focus)
-    piece_size = max(int((model.window - model.output_budget) * 0.7) - size, 500)
-    entries = _shortened(list(entries_of(events, LONGEST_OUTPUT)), piece_size * MOST_PIECES)
+    entries = list(entries_of(events, LONGEST_OUTPUT))
+    models = await _summarisers(session, model, sum(map(text_tokens, entries)), size)
+    summariser = _Summariser(session, task, models, size, focus)
+    piece_size = min(_piece_size(each, size) for each in models)
+    entries = _shortened(entries, piece_size * MOST_PIECES)
     for piece in _pieces([clipped(entry, piece_size) for entry in entries], piece_size):
         notes = clipped(notes, size)
         notes = await summariser.rewrite(notes, piece) or _digest(notes, piece, size)
     return clipped(notes, size)
+
+
+async def _summarisers(session: Session, model: Model, to_read: int, size: int) -> list[Model]:
+    """The light model comes first, unless its window would make it read or write less."""
+    try:
+        light = await session.models.get("light") if session.settings.light_model else model
+    except ModelError:
+        return [model]
+    reads_all = _piece_size(light, size) * MOST_PIECES >= to_read and light.output_budget >= size
+    suits = reads_all or light.window >= model.window
+    return [light, model] if suits and light is not model else [model]
+
+
+def _piece_size(model: Model, notes_size: int) -> int:
+    return max(int((model.window - model.output_budget) * 0.7) - notes_size, 500)
 
 
 def entries_of(events: Sequence[HistoryEvent], output_size: int) -> Iterator[str]:
@@ -74,28 +92,32 @@ class _Summariser:
     """Also the listener of its own requests, whose words the user need not see."""
 
     def __init__(
-        self, session: Session, task: TaskState, model: Model, size: int, focus: str
+        self, session: Session, task: TaskState, models: list[Model], size: int, focus: str
     ) -> None:
-        self._emit, self._task, self._model = session.emit, task, model
+        self._emit, self._task, self._models = session.emit, task, list(models)
         wish = f" The user asks you to attend to this: {focus}" if focus else ""
         self._request = f"Write the notes now, in at most {size // 2} words.{wish}"
-        self._failed = False
 
     async def rewrite(self, notes: str, piece: list[str]) -> str:
-        """Empty if the model gave nothing usable."""
-        if self._failed:
-            return ""
+        """Empty if no model gave anything usable. One that fails is not asked again."""
         conversation = "\n\n".join(piece)
         text = f"<notes>\n{notes}\n</notes>\n<conversation>\n{conversation}\n</conversation>\n"
         said = UserSaid(self._task.id, new_id(), text + self._request)
-        try:
-            reply = await self._model.reply(Prompt({"task": text_of("summarise")}, [said]), self)
-        except ModelError as error:
-            self._failed = True
-            self.warn(f"Compacting goes on without a summary. {error}")
-            return ""
-        self._emit(Spent(self._task.id, reply.usage))
-        return "" if reply.calls else reply.text.strip()
+        prompt = Prompt({"task": text_of("summarise")}, [said])
+        while self._models:
+            try:
+                reply = await self._models[0].reply(prompt, self)
+            except ModelError as error:
+                del self._models[0]
+                way = f"with {self._models[0].name}" if self._models else "without a summary"
+                self.warn(f"Compacting goes on {way}. {error}")
+            else:
+                self.spent(reply.usage)
+                return "" if reply.calls else reply.text.strip()
+        return ""
+
+    def spent(self, usage: Usage) -> None:
+        self._emit(Spent(self._task.id, usage))
 
     def delta(self, text: str = "", reasoning: str = "", call: str = "") -> None:
         if self._task.activity and self._task.activity.until:

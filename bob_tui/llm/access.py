@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from bob_tui.llm.catalog import provider_of
 from bob_tui.llm.model import ModelError
-from bob_tui.llm.providers import key_variables
+from bob_tui.llm.providers import PROVIDERS, key_variables
 from bob_tui.llm.servers import checked_address
 from bob_tui.protocol.models import ModelOffer
 from bob_tui.settings.schema import Settings
@@ -31,6 +31,12 @@ class Access:
     @property
     def place(self) -> str:
         return urlsplit(self.address).netloc or self.provider
+
+    @property
+    def listing(self) -> str:
+        """Where the models and their windows can be asked for, or empty."""
+        provider = PROVIDERS.get(self.provider)
+        return self.address or (provider.listing if provider else "")
 
     @property
     def is_local(self) -> bool:

@@ -11,13 +11,23 @@ def advice(failure: Failure, endpoint: Endpoint, tries: int) -> str:
     name, access, words = endpoint.name, endpoint.access, failure.words
     place = access.place
     match failure.kind:
+        case "key" if access.key and not access.key_source:
+            return f"{place} refused this key: {words}."
         case "key" if access.key:
             return (
                 f"{place} refused the key from {access.key_source}: {words}. "
                 "Correct it there, or enter another with /model."
             )
+        case "key" if access.provider in ("bedrock", "vertex_ai", "sagemaker"):
+            return f"{place} refused your cloud credentials: {words}. Renew them, or {SWITCH}."
         case "key":
             return f"{place} asks for a key: {words}. Set BOB_TUI_API_KEY, or enter it with /model."
+        case "not_installed":
+            package = "litellm[google]" if access.provider == "vertex_ai" else "it"
+            return (
+                f"{name} needs a package that is not installed: {words}. "
+                f"Install {package} in bob-tui's Python environment, or {SWITCH}."
+            )
         case "quota":
             return f"The quota at {place} is used up: {words}. Add credit there, or {SWITCH}."
         case "unknown_model" if access.address:

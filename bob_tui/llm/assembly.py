@@ -17,6 +17,7 @@ CUT_OFF = (
 )
 _SIGNED_FIELDS = ("thought_signatures", "openai_responses_replay")
 _SIGNED_CALL_FIELDS = ("provider_specific_fields", "extra_content")
+_BROKEN_OFF = ("error", "network_error", "malformed_function_call", "malformed_response")
 _GROWING_FIELDS = ("thinking", "text", "summary")
 
 _log = logging.getLogger(__name__)
@@ -56,13 +57,15 @@ class Assembly:
             self.finish = self.finish or chunk.get("finish_reason") or ""
             self._add_usage(chunk.get("usage"))
             calls = [chunk["tool_use"]] if chunk.get("tool_use") else None
+            self.began = self.began or bool(chunk.get("text") or calls)
             return self._add_delta({"content": chunk.get("text"), "tool_calls": calls})
         self.began = True
         self._add_usage(_fields(chunk).get("usage"))
         if not chunk.choices:
             return False
         choice = chunk.choices[0]
-        self.finish = self.finish or choice.finish_reason or ""
+        if choice.finish_reason and not self.finish:
+            self.finish = _finish_of(_fields(choice))
         return self._add_delta(_fields(choice.delta)) or bool(choice.finish_reason)
 
     def reply(self) -> Reply:
@@ -75,7 +78,12 @@ class Assembly:
         if signed := [block for block in blocks if block.get("signature") or block.get("data")]:
             replay["thinking_blocks"] = signed
         text, reasoning = _whole(self._text), _whole(self._reasoning)
-        return Reply(text, reasoning, tuple(calls), replay, self._counted(), cut_short)
+        return Reply(text, reasoning, tuple(calls), replay, cut_short=cut_short)
+
+    def spoken(self) -> str:
+        """All that the model wrote."""
+        arguments = (piece for call in self._calls for piece in call.arguments)
+        return "".join([*self._text, *self._reasoning, *arguments])
 
     def _add_delta(self, delta: dict[str, Any]) -> bool:
         text = delta.get("content") or delta.get("refusal") or ""
@@ -129,7 +137,8 @@ class Assembly:
             counts = usage if isinstance(usage, dict) else usage.model_dump(warnings=False)
             self.usage |= {name: value for name, value in counts.items() if value}
 
-    def _counted(self) -> Usage:
+    def counted(self) -> Usage:
+        """By the provider. What it has not said is 0."""
         details = self.usage.get("prompt_tokens_details", {})
         return Usage(
             self.usage.get("prompt_tokens", 0),
@@ -146,6 +155,12 @@ def _fields(value: Any) -> dict[str, Any]:
         return value or {}
     fields: dict[str, Any] = value.__dict__
     return {**fields, **extra} if (extra := value.__pydantic_extra__) else fields
+
+
+def _finish_of(choice: dict[str, Any]) -> str:
+    """litellm calls a reply that broke off a normal stop, but may keep the provider's own word."""
+    native = (choice.get("provider_specific_fields") or choice).get("native_finish_reason")
+    return "error" if str(native).lower() in _BROKEN_OFF else str(choice["finish_reason"])
 
 
 def _add_block(blocks: list[dict[str, Any]], part: dict[str, Any]) -> None:

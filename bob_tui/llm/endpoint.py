@@ -46,7 +46,7 @@ class Endpoint:
 
     @property
     def priced(self) -> bool:
-        return "input_cost_per_token" in self.facts
+        return "input_cost_per_token" in self.facts and not _is_borrowed(self.access, self.facts)
 
     @property
     def takes_images(self) -> bool:
@@ -54,8 +54,11 @@ class Endpoint:
         return bool(self.facts.get("supports_vision", not self.facts))
 
 
-async def settle(name: str, access: Access, settings: Settings, effort: str) -> Endpoint:
+async def settle(name: str, access: Access, settings: Settings) -> Endpoint:
     provider = access.provider
+    # The light model is there to be quick, so the effort is for the others.
+    light = name == settings.light_model != settings.model
+    effort = "" if light else settings.reasoning_effort
     model = bare_name(name, provider)
     # A tag in Ollama may be any size of a model, and costs nothing.
     known = {} if provider == "ollama_chat" else facts(provider, model)
@@ -64,13 +67,16 @@ async def settle(name: str, access: Access, settings: Settings, effort: str) -> 
         raise ModelError(
             f"{name} cannot call tools, which a coding agent needs. Choose another with /model."
         )
-    window = settings.context_window or await _window(model, access, known)
+    window = settings.context_window
+    if light or not window:  # the setting may be meant for a larger model than the light one
+        window = min(filter(None, [window, await _window(model, access, known)]), default=0)
     arguments: dict[str, Any] = {
         "model": f"{provider}/{model}",
         "api_base": access.address or None,
         # The OpenAI client insists on a key, even for a server that has none.
         "api_key": access.key or ("none" if access.address and provider == "openai" else None),
         "reasoning_effort": effort or None,
+        "stream_options": {"include_usage": True},
         **access.options,
     }
     if provider == "ollama_chat":
@@ -83,6 +89,7 @@ async def settle(name: str, access: Access, settings: Settings, effort: str) -> 
         arguments |= {"store": False}
         if known.get("supports_reasoning", not known):
             arguments["include"] = ["reasoning.encrypted_content"]
+            arguments["reasoning_summary"] = "auto"  # all of its reasoning that can be shown
     first_token, silence = LOCAL_DEADLINES if access.is_local else HOSTED_DEADLINES
     return Endpoint(
         name,
@@ -97,10 +104,15 @@ async def settle(name: str, access: Access, settings: Settings, effort: str) -> 
     )
 
 
+def _is_borrowed(access: Access, known: Facts) -> bool:
+    """A proxy or a local server may offer another maker's model, on terms of its own."""
+    return access.provider == "openai" and known.get("litellm_provider") != "openai"
+
+
 async def _window(model: str, access: Access, known: Facts) -> int:
     served = 0
-    if access.address and not known:
-        served = await served_window(access.provider, model, access.address, access.key)
+    if access.listing and (not known or _is_borrowed(access, known)):
+        served = await served_window(access.provider, model, access.listing, access.key)
     if access.provider == "ollama_chat":
         return min(served or OLLAMA_WINDOW, OLLAMA_WINDOW)
     return served or known.get("max_input_tokens") or 0

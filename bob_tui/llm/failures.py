@@ -16,7 +16,8 @@ Kind = Literal[
     "no_tools",
     "image",
     "reasoning",
-    "effort",
+    "argument",
+    "not_installed",
     "schema",
     "rate_limit",
     "unreachable",
@@ -36,7 +37,10 @@ _OVERFLOW = _any_of(
     r"maximum (context|prompt|model|sequence) length|(prompt|input) is too long",
     r"exceeds? (the )?(available |model's )?context (window|size|limit|length)",
     r"input token count.{0,40}exceeds|reduce the length of the (messages|prompt)",
+    r"exceed the total tokens limit|context length of only",
 )
+# A request larger than a whole minute's allowance would be refused however long we waited.
+_OVER_ALLOWANCE = _any_of(r"request too large.{0,200}Limit (\d+), Requested")
 _QUOTA = _any_of(
     r"insufficient[_ ](quota|balance|credits?|funds)|credit balance|billing_hard_limit",
     r"quota[_ ](is |has been )?(exhausted|reached)|budget (has been )?exceeded|usage limits?",
@@ -54,14 +58,21 @@ _NO_TOOLS = _any_of(
     r"(tools?|tool use|(tool|function) calling).{0,20} (is|are) not (supported|enabled)",
     r"--jinja|--enable-auto-tool-choice",
 )
-_IMAGE = _any_of(r"image|multimodal|vision\b")
+_IMAGE = _any_of(r"image|multimodal|\bvision\b")
 _REASONING = _any_of(
     r"signature|thinking`? block|encrypted.content|'reasoning'",
     r"^(?!.*(must be passed|missing)).*reasoning_content",
 )
-_EFFORT = _any_of(
-    r"budget_tokens|reasoning.effort|not support thinking|thinking.{0,20} (is )?not supported"
-)
+# The arguments that a request can go without, and how a refusal points at each.
+_DISPENSABLE = {
+    "reasoning_summary": _any_of(r"reasoning.summar"),
+    "reasoning_effort": _any_of(
+        r"budget_tokens|reasoning.effort|not support thinking|thinking.{0,20} (is )?not supported"
+    ),
+    "max_tokens": _any_of(r"max_?(output_?|completion_?)?tokens"),
+    "stream_options": _any_of(r"stream_options"),
+    "cache_control_injection_points": _any_of(r"cache_control"),
+}
 _SCHEMA = _any_of(r"schema|function_?declarations|tools[.\[]\d")
 _UNREACHABLE = _any_of(r"cannot connect|connect(ion)? (call failed|refused)|ConnectError")
 _NOT_INSTALLED = _any_of(r"ImportError|No module named|pip install")
@@ -70,21 +81,24 @@ _WINDOW = _any_of(
     r"tokens > (\d+) maximum",
     r"tokens allowed \((\d+)\)",
     r"context size \((\d+)|n_ctx\W+(\d+)",
+    r"(\d+) maximum context length|(?:total tokens limit|context length of only) (\d+)",
+    _OVER_ALLOWANCE.pattern,
 )
 _WAIT = re.compile(r"(?:retryDelay\W+|(?:try again|retry) in )([\d.]*\d)(ms|s)\b")
 _MESSAGE = re.compile(r"""["'](?:message|error)\\?["']: ?\\?(["'])(.+?)(?<!\\)\1""")
-_LITELLM_PREFIX = re.compile(r"^(?:(?:litellm\.)?\w*(?:Error|Exception)(?::| -) +)+")
+_LITELLM_PREFIX = re.compile(r"^(?:(?:litellm\.)?\w*(?:Error|Exception)(?::| -)? +)+(?:- )?")
 
 
 @dataclass(frozen=True)
 class Failure:
-    """`words` are the provider's own. `wait` and `window` are what it said of them, or 0."""
+    """`words` are the provider's own. `wait`, `window` and `argument` are what it said of them."""
 
     kind: Kind
     words: str
     status: int = 0
     wait: float = 0
     window: int = 0
+    argument: str = ""
 
 
 def classify(error: BaseException, streaming: bool) -> Failure:
@@ -94,40 +108,48 @@ def classify(error: BaseException, streaming: bool) -> Failure:
     status = getattr(error, "status_code", 0)
     status = status if isinstance(status, int) else 0
     wait = _wait(causes, text)
-    window = _WINDOW.search(text)
-    kind = _kind(text, status, wait, streaming)
+    stated = _WINDOW.search(text)
+    window = int(stated[stated.lastindex or 0]) if stated else 0
+    argument = next((name for name, sign in _DISPENSABLE.items() if sign.search(text)), "")
+    kind = _kind(text, status, wait, streaming) or _refused_part(text, argument)
     words = _words(causes[-1] if kind == "unreachable" else error)
-    return Failure(kind, words, status, wait, int(window[window.lastindex or 0]) if window else 0)
+    return Failure(kind, words, status, wait, window, argument)
 
 
-def _kind(text: str, status: int, wait: float, streaming: bool) -> Kind:
+def _kind(text: str, status: int, wait: float, streaming: bool) -> Kind | None:
     if status == 402 or _QUOTA.search(text) or (_PERHAPS_QUOTA.search(text) and not wait):
         return "quota"
-    if status == 429:
+    if status == 429 and not _OVER_ALLOWANCE.search(text):
         return "rate_limit"
-    if status == 413 or _OVERFLOW.search(text):
+    if status in (413, 429) or _OVERFLOW.search(text):
         return "overflow"
-    if streaming:
-        return "passing"
+    if streaming:  # a router accepts a request at once, and passes on a refusal in the stream
+        return "reasoning" if status == 400 and _REASONING.search(text) else "passing"
+    if _NOT_INSTALLED.search(text):
+        return "not_installed"
     if status in (401, 403) or _KEY.search(text):
         return "key"
     if _NO_TOOLS.search(text):
         return "no_tools"
-    if status == 404 or _UNKNOWN_MODEL.search(text):
+    if _UNKNOWN_MODEL.search(text):
         return "unknown_model"
     if _UNREACHABLE.search(text):
         return "unreachable"
-    if _NOT_INSTALLED.search(text):
-        return "refused"
-    if _IMAGE.search(text):  # llama.cpp says so with a 500
+    if _IMAGE.search(text):  # llama.cpp says so with a 500, and OpenRouter with a 404
         return "image"
-    if status in (0, 408, 409) or status >= 500:
-        return "passing"
-    if _EFFORT.search(text):
-        return "effort"
+    if status == 404:
+        return "unknown_model"
+    return "passing" if status in (0, 408, 409) or status >= 500 else None
+
+
+def _refused_part(text: str, argument: str) -> Kind:
+    if argument.startswith("reasoning"):
+        return "argument"
     if _REASONING.search(text):
         return "reasoning"
-    return "schema" if _SCHEMA.search(text) else "refused"
+    if _SCHEMA.search(text):  # a tool may have a parameter that is named like one of ours
+        return "schema"
+    return "argument" if argument else "refused"
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

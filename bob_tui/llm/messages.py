@@ -69,10 +69,11 @@ class MessageWriter:
         """Stops replaying what the provider refused. False if there was nothing to drop."""
         own = [e for e in history if isinstance(e, ModelReplied) and self._is_own(e)]
         self._refused_replies.update(reply.id for reply in own)
+        took_plain = self._takes_plain_reasoning
         if not any(reply.replay for reply in own):  # so it is plain reasoning that it refuses
             self._takes_plain_reasoning = False
         self._growth.forget()
-        return bool(own)
+        return bool(own) or took_plain
 
     def drop_images(self, history: Sequence[HistoryEvent]) -> bool:
         """Stops sending these images. False if there was nothing to drop."""
@@ -134,6 +135,9 @@ class MessageWriter:
             message |= reply.replay
             if reply.reasoning and reply.calls and not reply.replay and self._takes_plain_reasoning:
                 message["reasoning_content"] = well_formed(reply.reasoning)
+        if self._takes_plain_reasoning and "deepseek" in self._model.lower():
+            # It thinks by default, and then refuses a history with a reply that lacks this field.
+            message.setdefault("reasoning_content", " ")
         return message
 
     def _content(self, parts: list[Part]) -> str | list[dict[str, Any]]:

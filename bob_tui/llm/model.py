@@ -51,6 +51,9 @@ class Listener(Protocol):
     def retrying(self, reason: str, until: float) -> None:
         """What has streamed is void; the next try starts at Unix time `until`."""
 
+    def spent(self, usage: Usage) -> None:
+        """A try was stopped or broke off, and is paid for although no reply comes of it."""
+
     def warn(self, text: str) -> None: ...
 
 

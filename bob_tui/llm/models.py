@@ -84,11 +84,8 @@ class Models:
         if provider and not (access.key or access.address or provider.found_in(self._environment)):
             variable = provider.variables[0]
             raise ModelError(f"{name} needs a key. Set {variable}, or enter it with /model.")
-        settings = self._settings()
-        # The light model is there to be quick, so the effort is for the others.
-        light = name == settings.light_model != settings.model
-        endpoint = await settle(name, access, settings, "" if light else settings.reasoning_effort)
-        return RemoteModel(endpoint, self._pauses[access.place])
+        endpoint = await settle(name, access, self._settings())
+        return RemoteModel(endpoint, self._pauses[f"{access.place} {name}"])
 
     def place(self, name: str, address: str | None) -> None:
         """The user chose `name`, at `address` if there is one; "" is its provider's own."""

@@ -1,12 +1,16 @@
 """The models that the user can choose from."""
 
 import asyncio
+import contextlib
 from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
 
 from bob_tui.llm.access import Credentials
 from bob_tui.llm.catalog import bare_name, coding_models, facts
 from bob_tui.llm.model import ModelError
-from bob_tui.llm.servers import checked_address, find_server
+from bob_tui.llm.providers import PROVIDERS, Provider
+from bob_tui.llm.servers import checked_address, listed_models, served_models
 from bob_tui.protocol.models import ModelList, ModelOffer, ModelSource
 
 
@@ -14,19 +18,30 @@ async def offers_of(
     source: ModelSource, account: Mapping[str, str], credentials: Credentials
 ) -> list[ModelOffer]:
     if not source.address:
-        return [_from_catalog(name, source.provider) for name in coding_models(source.provider)]
+        return await _hosted(PROVIDERS[source.provider], credentials)
     address, settings = checked_address(source.address), credentials.settings
     configured = source.address == settings.api_base
     access = credentials.access((configured and credentials.configured_model) or "any", address)
-    server = await find_server(address, account.get("api_key") or access.key)
+    offers = await served_models(address, account.get("api_key") or access.key)
     if not configured:
-        return [ModelOffer(name, server.address, size) for name, size in server.models.items()]
+        return offers
     # The settings say by which route this server is reached, if they name a model.
     route = f"{access.provider}/" if credentials.configured_model else ""
+    names = (route + each.name.partition("/")[2] if route else each.name for each in offers)
     return [
-        ModelOffer(route + name.partition("/")[2] if route else name, address, size)
-        for name, size in server.models.items()
+        replace(offer, name=name, address=address)
+        for offer, name in zip(offers, names, strict=True)
     ]
+
+
+async def _hosted(provider: Provider, credentials: Credentials) -> list[ModelOffer]:
+    listed = []
+    if provider.listing:
+        with contextlib.suppress(ModelError):  # litellm's few will do, and any name can be typed
+            listed = await listed_models(credentials.access(f"{provider.name}/any", "").listing, "")
+    listed.sort(key=lambda offer: not offer.name.startswith(provider.suggested))
+    offers = [replace(each, name=f"{provider.name}/{each.name}", address="") for each in listed]
+    return offers or [_from_catalog(name, provider.name) for name in coding_models(provider.name)]
 
 
 async def all_offers(sources: Sequence[ModelSource], credentials: Credentials) -> ModelList:
@@ -41,6 +56,17 @@ async def all_offers(sources: Sequence[ModelSource], credentials: Credentials) -
 
     lists = await asyncio.gather(*map(listed, sources))
     return ModelList(tuple(offer for offers in lists for offer in offers), tuple(problems))
+
+
+async def located(offer: ModelOffer, credentials: Credentials) -> ModelOffer:
+    """A typed name that one of the user's servers lists means that server, and not OpenAI."""
+    servers = credentials.keys.servers
+    if offer.address is not None or offer.name in servers or credentials.settings.api_base:
+        return offer
+    sources = [ModelSource("", address=address) for address in dict.fromkeys(servers.values())]
+    served = (await all_offers(sources, credentials)).offers
+    named = (each for each in served if offer.name in (each.name, each.name.partition("/")[2]))
+    return next(named, offer)
 
 
 def _from_catalog(name: str, provider: str) -> ModelOffer:

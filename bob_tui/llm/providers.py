@@ -12,7 +12,8 @@ class Provider:
     """`variables` hold its key. With one of `alternatives` set, litellm needs no key from us.
 
     `suggested` is how its best models for coding begin. `needs` names what it takes beside a
-    key, as litellm's argument and a label.
+    key, as litellm's argument and a label. `listing` is where it lists its models, if litellm's
+    own list has too few of them.
     """
 
     name: str
@@ -21,6 +22,7 @@ class Provider:
     suggested: str = ""
     alternatives: tuple[str, ...] = ()
     needs: Mapping[str, str] = field(default_factory=dict)
+    listing: str = ""
 
     def found_in(self, environment: Mapping[str, str]) -> str:
         """The variable that holds its key, or what does for one."""
@@ -53,6 +55,7 @@ PROVIDERS = {
             "OpenRouter",
             ("OPENROUTER_API_KEY",),
             suggested="anthropic/claude-sonnet-",
+            listing="https://openrouter.ai/api/v1",
         ),
         Provider("mistral", "Mistral", ("MISTRAL_API_KEY",), suggested="mistral-large-"),
         Provider("deepseek", "DeepSeek", ("DEEPSEEK_API_KEY",)),

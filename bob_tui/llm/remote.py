@@ -37,7 +37,8 @@ class RemoteModel:
         self._pause, self._patient = pause, patient
         self._messages = MessageWriter(self.name, self.takes_images)
         self._tools = ToolWriter(for_gemini="gemini" in self.name)
-        self._takes_effort = True
+        self._refused_arguments: set[str] = set()
+        self._last_input = 0
         self._has_answered = self._warned_of_cut = False
 
     @property
@@ -49,10 +50,9 @@ class RemoteModel:
         while True:
             await self._pause.wait(listener)
             arguments = self._arguments(prompt, listener, thinks)
-            outcome = await stream_once(self.endpoint, arguments, listener)
-            if isinstance(outcome, Assembly):
-                self._has_answered = True
-                return self._finish(outcome, prompt, listener)
+            outcome = await self._try(arguments, prompt, listener)
+            if isinstance(outcome, Reply):
+                return outcome
             failure = self._without_key(outcome)
             _log.warning("%s: %s", self.name, failure)
             if self._mend(failure, prompt, arguments, listener):
@@ -66,6 +66,29 @@ class RemoteModel:
                 raise self._error(failure, failures, prompt)
             await self._wait(failure, failures, listener)
 
+    async def _try(
+        self, arguments: dict[str, Any], prompt: Prompt, listener: Listener
+    ) -> Reply | Failure:
+        assembly = Assembly(listener)
+        try:
+            failure = await stream_once(self.endpoint, arguments, assembly)
+        except asyncio.CancelledError:
+            self._count_lost(assembly, prompt, listener)
+            raise
+        if failure:
+            self._count_lost(assembly, prompt, listener)
+            return failure
+        self._has_answered = True
+        self._warn_of_cuts(assembly, prompt, listener)
+        usage = self._usage(assembly, prompt, cached=0)
+        self._last_input = usage.input if assembly.counted().input else 0
+        return replace(assembly.reply(), usage=usage)
+
+    def _count_lost(self, assembly: Assembly, prompt: Prompt, listener: Listener) -> None:
+        """The counts mostly come last, so what the request before had sent is taken as cached."""
+        if assembly.spoken() or assembly.counted().input:
+            listener.spent(self._usage(assembly, prompt, cached=self._last_input))
+
     def _arguments(self, prompt: Prompt, listener: Listener, thinks: bool) -> dict[str, Any]:
         arguments = {**self.endpoint.arguments, "messages": self._messages.messages(prompt)}
         if tools := self._tools.tools(prompt.tools, listener.warn):
@@ -73,9 +96,8 @@ class RemoteModel:
         if self.endpoint.output_limit or self.endpoint.access.provider in ("anthropic", "watsonx"):
             left = max(self.window - prompt_tokens(prompt), LEAST_OUTPUT)
             arguments["max_tokens"] = min(self.output_budget, left)
-        if not (thinks and self._takes_effort):
-            arguments.pop("reasoning_effort", None)
-        return arguments
+        left_out = self._refused_arguments | (set() if thinks else {"reasoning_effort"})
+        return {name: value for name, value in arguments.items() if name not in left_out}
 
     def _without_key(self, failure: Failure) -> Failure:
         key = self.endpoint.access.key
@@ -88,10 +110,15 @@ class RemoteModel:
         """Leaves out what was refused, so that one bad part does not end the conversation."""
         if failure.kind == "reasoning":
             return self._messages.drop_reasoning(prompt.history)
-        if failure.kind == "effort" and arguments.get("reasoning_effort"):
-            self._takes_effort = False
-            listener.warn(f"{self.name} goes without the reasoning effort: {failure.words}.")
+        if failure.kind == "argument" and arguments.get(failure.argument):
+            self._refused_arguments.add(failure.argument)
+            if failure.argument == "reasoning_effort":
+                listener.warn(f"{self.name} goes without the reasoning effort: {failure.words}.")
             return True
+        if failure.kind == "overflow" and 0 < failure.window < self.window:
+            self.window = failure.window
+            # It may be only the room kept for the reply that was too large.
+            return "max_tokens" in arguments and prompt_tokens(prompt) + LEAST_OUTPUT < self.window
         if failure.kind == "image" and self._messages.drop_images(prompt.history):
             listener.warn(f"{self.name} refused an image, so it goes without: {failure.words}.")
             return True
@@ -129,35 +156,33 @@ class RemoteModel:
         message = advice(failure, self.endpoint, tries)
         if failure.kind != "overflow":
             return ModelError(message)
-        if failure.window:
-            self.window = min(self.window, failure.window)
-        elif self.endpoint.window_assumed:
+        if not failure.window and self.endpoint.window_assumed:
             self.window = min(self.window, max(prompt_tokens(prompt), SMALLEST_GUESS))
         return ContextOverflowError(message)
 
-    def _finish(self, assembly: Assembly, prompt: Prompt, listener: Listener) -> Reply:
-        reply = assembly.reply()
-        usage = reply.usage
+    def _warn_of_cuts(self, assembly: Assembly, prompt: Prompt, listener: Listener) -> None:
+        access, read = self.endpoint.access, assembly.counted().input
         if assembly.finish == "content_filter":
-            listener.warn(
-                f"{self.endpoint.access.place} stopped the reply with its content filter."
-            )
-        if not usage.input:
-            spoken = f"{reply.text}{reply.reasoning}{[call.arguments for call in reply.calls]}"
-            usage = Usage(prompt_tokens(prompt), text_tokens(spoken))
-        elif self._looks_cut(usage.input, prompt) and not self._warned_of_cut:
+            listener.warn(f"{access.place} stopped the reply with its content filter.")
+        # Local servers cut a prompt to their window, of at least 1,024, without a word.
+        looks_cut = access.is_local and 1024 <= read < prompt_tokens(prompt) * 0.55
+        if looks_cut and not self._warned_of_cut:
             self._warned_of_cut = True
             listener.warn(
-                f"{self.name} read only {usage.input:,} of about {prompt_tokens(prompt):,} tokens, "
+                f"{self.name} read only {read:,} of about {prompt_tokens(prompt):,} tokens, "
                 "so its server seems to cut the prompt. Give it a larger window there, or set "
                 "context_window to the one that it has."
             )
-        cost = self._cost(usage, assembly.usage.get("cost"))
-        return replace(reply, usage=msgspec.structs.replace(usage, cost=cost))
 
-    def _looks_cut(self, read: int, prompt: Prompt) -> bool:
-        """Local servers cut a prompt to their window, of at least 1,024, without a word."""
-        return self.endpoint.access.is_local and 1024 <= read < prompt_tokens(prompt) * 0.55
+    def _usage(self, assembly: Assembly, prompt: Prompt, cached: int) -> Usage:
+        """The provider's counts, and estimates for those that it did not give."""
+        usage = assembly.counted()
+        if not usage.input:
+            sent = prompt_tokens(prompt)
+            usage = Usage(sent, cache_read=min(cached, sent))
+        if not (usage.output and assembly.finish):
+            usage = msgspec.structs.replace(usage, output=text_tokens(assembly.spoken()))
+        return msgspec.structs.replace(usage, cost=self._cost(usage, assembly.usage.get("cost")))
 
     def _cost(self, usage: Usage, reported: object) -> float | None:
         if isinstance(reported, int | float):

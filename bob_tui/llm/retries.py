@@ -1,4 +1,4 @@
-"""When to try again. Every task that talks to one provider shares one pause."""
+"""When to try again. Every task that talks to one model shares one pause."""
 
 import asyncio
 import random

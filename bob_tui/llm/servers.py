@@ -1,24 +1,17 @@
 """Asks a local server or a proxy which models it has, and how large their windows are."""
 
 import asyncio
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
 import litellm
+from msgspec.structs import replace
 
 from bob_tui.llm.failures import classify
 from bob_tui.llm.model import ModelError
+from bob_tui.protocol.models import ModelOffer
 
 ANSWER_SECONDS = 5
-
-
-@dataclass(frozen=True)
-class Server:
-    """`models` maps each litellm name to its window, or to 0."""
-
-    address: str
-    models: dict[str, int]
 
 
 def checked_address(typed: str) -> str:
@@ -37,17 +30,17 @@ def checked_address(typed: str) -> str:
     return address
 
 
-async def find_server(typed: str, key: str) -> Server:
+async def served_models(typed: str, key: str) -> list[ModelOffer]:
     address = checked_address(typed)
     root = address.removesuffix("/v1")
     # Ollama is reached by its own API, as the OpenAI one cannot set the window. llama.cpp answers
     # at /api/tags too, but has no /api/version.
     if "version" in await _page(f"{root}/api/version", key):
         tags = (await _page(f"{root}/api/tags", key)).get("models") or ()
-        return Server(root, {f"ollama_chat/{tag['name']}": 0 for tag in tags})
+        return [ModelOffer(f"ollama_chat/{tag['name']}", root) for tag in tags]
     for base in dict.fromkeys((f"{root}/v1", address)):
-        if listed := await _listed(base, key):
-            return Server(base, {f"openai/{name}": window for name, window in listed.items()})
+        if listed := await listed_models(base, key):
+            return [replace(offer, name=f"openai/{offer.name}") for offer in listed]
     raise ModelError(f"{address} lists no models. Check the address, and that a model is loaded.")
 
 
@@ -60,26 +53,35 @@ async def served_window(provider: str, model: str, address: str, key: str) -> in
                 size for name, size in (shown or {}).items() if name.endswith(".context_length")
             ]
             return _number(*sizes)
-        listed = await _listed(address, key)
+        listed = await listed_models(address, key)
         # A server with one model answers to any name.
-        return listed.get(model) or (max(listed.values()) if len(listed) == 1 else 0)
+        return next((each.window for each in listed if each.name == model or len(listed) == 1), 0)
     except ModelError:
         return 0
 
 
-async def _listed(address: str, key: str) -> dict[str, int]:
+async def listed_models(address: str, key: str) -> list[ModelOffer]:
+    """By the server's own names, and without those that it says cannot call tools."""
     entries = (await _page(f"{address}/models", key)).get("data")
-    listed = {}
+    listed = []
     for entry in entries if isinstance(entries, list) else ():
-        if isinstance(entry, dict) and "id" in entry:
-            window = _number(
-                *map(entry.get, ("max_model_len", "context_length", "max_input_tokens"))
-            )
-            if not window and entry.get("owned_by") == "llamacpp":
-                props = await _page(f"{address.removesuffix('/v1')}/props", key)
-                window = _number(props.get("default_generation_settings", {}).get("n_ctx"))
-            listed[str(entry["id"])] = window
+        if not (isinstance(entry, dict) and "id" in entry):
+            continue
+        window = _number(*map(entry.get, ("max_model_len", "context_length", "max_input_tokens")))
+        if not window and entry.get("owned_by") == "llamacpp":
+            props = await _page(f"{address.removesuffix('/v1')}/props", key)
+            window = _number(props.get("default_generation_settings", {}).get("n_ctx"))
+        if "tools" in (entry.get("supported_parameters") or ["tools"]):
+            listed.append(ModelOffer(str(entry["id"]), address, window, _prices(entry)))
     return listed
+
+
+def _prices(entry: dict[str, Any]) -> tuple[float, float] | None:
+    try:
+        read, written = (float(entry["pricing"][side]) * 1e6 for side in ("prompt", "completion"))
+    except (KeyError, TypeError, ValueError):
+        return None
+    return (read, written) if read >= 0 else None  # OpenRouter's -1 means that it varies
 
 
 def _number(*candidates: object) -> int:

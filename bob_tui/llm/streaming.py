@@ -9,23 +9,22 @@ import litellm
 from bob_tui.llm.assembly import Assembly
 from bob_tui.llm.endpoint import Endpoint
 from bob_tui.llm.failures import Failure, classify
-from bob_tui.llm.model import Listener
 
 _EVERY_REQUEST = {
     "stream": True,
-    "stream_options": {"include_usage": True},
     "drop_params": True,
     "max_retries": 0,
     "timeout": 24 * 3600,
 }
-_UNFINISHED = ("", "error", "abort", "malformed_function_call")
+_UNFINISHED = ("", "error", "abort")
 USAGE_SECONDS = 3  # how long to wait for the counts, once the reply is whole
 
 
 async def stream_once(
-    endpoint: Endpoint, arguments: Mapping[str, Any], listener: Listener
-) -> Assembly | Failure:
-    assembly, streaming = Assembly(listener), False
+    endpoint: Endpoint, arguments: Mapping[str, Any], assembly: Assembly
+) -> Failure | None:
+    """Fills `assembly`. None means that the reply in it is whole."""
+    streaming = False
     if endpoint.takes_messages_as_written:
         arguments = _untranslated(arguments)
     try:
@@ -44,7 +43,7 @@ async def stream_once(
             failure = classify(error, streaming)
     else:
         failure = Failure("passing" if assembly.began else "no_stream", "The reply ended early")
-    return assembly if assembly.finish not in _UNFINISHED else failure
+    return failure if assembly.finish in _UNFINISHED else None
 
 
 def _untranslated(arguments: Mapping[str, Any]) -> dict[str, Any]:

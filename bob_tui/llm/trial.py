@@ -6,7 +6,7 @@ from bob_tui.llm.model import Prompt, ToolSpec
 from bob_tui.llm.remote import RemoteModel
 from bob_tui.llm.retries import Pause
 from bob_tui.protocol.base import ROOT_TASK
-from bob_tui.protocol.conversation import UserSaid
+from bob_tui.protocol.conversation import Usage, UserSaid
 
 FIRST_TOKEN_SECONDS = 120  # a local server may have to load the model first
 # The tool is there to find out a model that cannot call any.
@@ -22,6 +22,9 @@ class _Unheard:
         pass
 
     def retrying(self, reason: str, until: float) -> None:
+        pass
+
+    def spent(self, usage: Usage) -> None:
         pass
 
     def warn(self, text: str) -> None:

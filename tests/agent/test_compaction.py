@@ -190,6 +190,39 @@ async def test_compacting_on_request_uses_the_light_model_and_the_focus(small, a
     )
 
 
+async def test_a_light_model_that_fails_hands_the_summary_to_the_default_one(small, agent, model):
+    small(light_model="openai/light")
+    model.summaries = lambda r: (
+        Reply("Gone", status=404) if r["model"] == "light" else Reply("NOTES")
+    )
+    await chat(agent, 3)
+    await compact(agent)
+    assert agent.of(Compacted)[0].summary == "NOTES"
+
+
+async def test_a_light_model_with_too_small_a_window_is_passed_over(agent, model):
+    windows = {"scripted": 200_000, "light": 2048}
+    model.pages["/v1/models"] = {
+        "data": [{"id": n, "max_model_len": w} for n, w in windows.items()]
+    }
+    agent.open(light_model="openai/light", context_window=200_000)
+    await chat(agent, 3, 4000)
+    model.reply("NOTES")
+    await compact(agent)
+    assert [request["model"] for request in model.requests] == ["scripted"] * 4
+    assert agent.of(Compacted)[0].summary == "NOTES"
+
+
+async def test_a_long_first_message_leaves_room_for_every_short_one(small, agent, model):
+    small()
+    for text in (filler(6000), "Leave api.py alone."):
+        model.reply("Yes.")
+        await agent.turn(text)
+    await chat(agent, 4, 500)
+    await compact(agent)
+    assert "Leave api.py alone." in agent.of(Compacted)[-1].text
+
+
 async def test_a_short_conversation_is_left_as_it_is(small, agent):
     small()
     with pytest.raises(UserError, match="nothing to compact"):

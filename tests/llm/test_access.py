@@ -4,7 +4,7 @@ import pytest
 
 from bob_tui.llm.model import ModelError
 from bob_tui.llm.models import Models
-from bob_tui.protocol.models import ModelOffer
+from bob_tui.protocol.models import ChooseModel, ModelOffer
 from bob_tui.settings.schema import Settings
 from bob_tui.store.keys import Keys, keys_path, save_keys
 
@@ -102,6 +102,17 @@ async def test_a_variable_wins_over_a_stored_key_unless_the_key_was_typed_to_cor
     models = [await model_of(model=name, environment=each) for each in environments]
     assert [each.endpoint.access.key for each in models] == ["typed", "typed", "rotated"]
     assert "stale" not in keys_path().read_text()
+
+
+@pytest.mark.parametrize("typed", ["openai/other", "other"])
+async def test_a_typed_name_is_looked_for_on_the_user_s_server(agent, model, typed):
+    model.pages["/v1/models"] = {"data": [{"id": "scripted"}, {"id": "other"}]}
+    save_keys(Keys(servers={"openai/scripted": model.url}))
+    agent.open(api_base="", api_key="")
+    assert await agent.request(ChooseModel(ModelOffer(typed))) == "Model: openai/other"
+    model.reply("Here.")
+    assert (await agent.turn()).outcome == "done"
+    assert model.requests[0]["model"] == "other"
 
 
 async def test_a_provider_that_litellm_gives_no_tools_is_refused():

@@ -118,6 +118,7 @@ async def test_a_wrong_address_fails_at_once(talk, fence):
 
 
 async def test_an_overflow_inside_a_503_teaches_the_window(talk, model):
+    talk.say("word " * 10_000)
     model.reply("Upstream: the model's maximum context length is 8192 tokens", status=503)
     with pytest.raises(ContextOverflowError):
         await talk.reply()
@@ -174,6 +175,7 @@ async def test_stopping_keeps_what_was_said_and_hangs_up(agent, model):
     await until(lambda: len(agent.state.root.stream) == 2)
     await agent.session.stop("root")
     assert agent.of(ModelReplied)[-1].text == "So far"
+    assert agent.state.usage.input > 1000 and agent.state.usage.output == 1
     await until(lambda: model.hang_ups == 1)
 
 

@@ -23,6 +23,7 @@ from pathlib import Path
 from tests.support.replies import Call, Reply
 from tests.support.wires.anthropic import Anthropic
 from tests.support.wires.base import MIDDLE, Refusal
+from tests.support.wires.bedrock import Bedrock
 from tests.support.wires.chat import Chat
 from tests.support.wires.gemini import Gemini
 from tests.support.wires.ollama import Ollama
@@ -51,6 +52,7 @@ class ModelServer:
             "/messages": Anthropic(),
             ":streamGenerateContent": Gemini(),
             "/api/chat": Ollama(),
+            "/converse-stream": Bedrock(),
         }
         self.queue = []
         self.closing = threading.Event()

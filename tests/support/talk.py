@@ -15,7 +15,7 @@ class Talk:
 
     def __init__(self, server):
         self.server, self.history, self.tools = server, [], [READ]
-        self.shown, self.retries, self.warnings = "", [], []
+        self.shown, self.retries, self.warnings, self.lost = "", [], [], []
         self.use("chat")
 
     def use(self, wire, environment=None, **settings):
@@ -45,6 +45,9 @@ class Talk:
     def retrying(self, reason, until):
         self.shown = ""
         self.retries.append((reason, until))
+
+    def spent(self, usage):
+        self.lost.append(usage)
 
     def warn(self, text):
         self.warnings.append(text)

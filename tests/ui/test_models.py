@@ -34,7 +34,7 @@ async def test_a_server_is_set_up_tried_and_remembered(app, model, agent):
         await choose(ui, "Address", f"127.0.0.1:{model.port}")
         await ui.send("a-wrong-key")
         await choose(ui, "33k window")
-        await ui.shows("refused the key")
+        await ui.shows("refused this key")
         assert saved_settings() == {} and not keys_path().exists()
         await ui.send("")
         await ui.send(f"\x15{model.key}")

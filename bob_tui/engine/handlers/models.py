@@ -37,9 +37,10 @@ async def try_model(session: Session, request: asked.TryModel) -> None:
     from bob_tui.llm.trial import try_out
 
     trying = replace(credentials, keys=credentials.keys_with(offer, request.account))
-    await try_out(
-        await session.models.connect(offer.name, trying.access(offer.name, offer.address))
-    )
+    access = trying.access(offer.name, offer.address)
+    if access.key == request.account.get("api_key", "").strip():
+        access = replace(access, key_source="")  # it was just typed, and is stored nowhere
+    await try_out(await session.models.connect(offer.name, access))
 
 
 @handles(asked.ChooseModel)
@@ -50,6 +51,9 @@ async def choose_model(session: Session, request: asked.ChooseModel) -> str:
         _keep(session, light_model="")
         return "The default model now does the light model's work too."
     stored = await session.models.credentials()
+    from bob_tui.llm.offers import located
+
+    offer = await located(offer, stored)
     credentials = replace(stored, keys=stored.keys_with(offer, request.account))
     access = credentials.access(offer.name, offer.address)
     await session.models.connect(offer.name, access)

@@ -76,4 +76,4 @@ class _Chart(Scrolling, can_focus=True):
 def _spending(spent: Usage) -> str:
     cached = f" ({spent.cache_read / spent.input:.0%} from the cache)" if spent.input else ""
     cost = "cost unknown" if spent.cost is None else f"${spent.cost:.2f}"
-    return f"This session: {spent.input:,} tokens in{cached}, {spent.output:,} out, {cost}."
+    return f"Session: {spent.input:,} tokens in{cached}, {spent.output:,} out, {cost}."
