@@ -45,8 +45,10 @@ async def model(workbench: Workbench, argument: str) -> None:
 
 
 async def context(workbench: Workbench, argument: str) -> None:
-    use = await workbench.request(DescribeContext(workbench.shown_task.id))
-    await workbench.show(ContextDialog(use, workbench.state.usage))
+    with suppress(GaveUpError):
+        request = DescribeContext(workbench.shown_task.id)
+        use = await wait_for(workbench, request, "Context", "Counting…")
+        await workbench.show(ContextDialog(use, workbench.state.usage))
 
 
 async def compact(workbench: Workbench, argument: str) -> None:
