@@ -151,9 +151,6 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def on_terminal_pane_left(self) -> None:
         self.go_to_prompt()
 
-    def on_terminal_pane_entered(self) -> None:
-        self.on_terminal_pane_changed()
-
     def on_terminal_pane_changed(self) -> None:
         self._note_terminal()
         self.area.rearrange()

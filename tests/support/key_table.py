@@ -11,8 +11,8 @@ INTRODUCTION = """\
 The footer shows the keys that work now. `?` in a pane, or F1 anywhere, lists that place's keys, and
 Ctrl+P searches everything. No action needs the mouse, Alt or a function key.
 
-A dialog that opens by itself ignores keys for a moment, and shows its keys dim until then. Up at the
-prompt recalls what you sent in this folder; deleting a session deletes its prompts too.
+A dialog that opens by itself ignores keys for a moment, and shows its keys dim until then. Up at
+the prompt recalls what you sent in this folder; deleting a session deletes its prompts too.
 
 To rebind an action, give its id and one or more keys in `config.toml`:
 
