@@ -44,12 +44,12 @@ class Reviewing(Running):
 
 
 @contextlib.asynccontextmanager
-async def reviewing(*changes, size=(100, 40), kept=None, finish=None):
-    """`kept` is a list whose last item is what the review has stored."""
+async def reviewing(*changes, size=(100, 40), kept=None, finish=None, later=None):
+    """`kept` is a list whose last item is what the review has stored. `later` loads all files."""
     kept = kept or [""]
     review = Review.of(map(diff_file, changes))
     purpose = Purpose("Review", taking("writes"), finish, Keeper(kept[-1], kept.append))
-    async with ReviewApp(review, purpose).run_test(size=size) as pilot:
+    async with ReviewApp(review, purpose, load=later).run_test(size=size) as pilot:
         ui = Reviewing(pilot, review)
         await until(lambda: "▶" in ui.text, lambda: f"the cursor on\n{ui.text}")
         yield ui

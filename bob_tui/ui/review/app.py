@@ -1,9 +1,11 @@
 """The review screen as a program of its own."""
 
+import asyncio
 import gc
 from collections.abc import Callable
+from typing import Any
 
-from textual import events
+from textual.worker import Worker
 
 from bob_tui.diff.model import FileDiff
 from bob_tui.protocol.base import UserError
@@ -13,6 +15,8 @@ from bob_tui.ui.review.purpose import Purpose
 from bob_tui.ui.review.screen import ReviewScreen
 
 Loader = Callable[[], list[FileDiff]]
+
+_BROWSING = ("row_", "page_", "next_hunk", "previous_hunk", "next_file", "previous_file")
 
 
 class ReviewApp(BaseApp[bool | UserError]):
@@ -25,39 +29,45 @@ class ReviewApp(BaseApp[bool | UserError]):
         self, review: Review, purpose: Purpose, warning: str = "", load: Loader | None = None
     ) -> None:
         super().__init__()
+        review.partial = load is not None
         self._review, self._purpose, self._warning, self._load = review, purpose, warning, load
+        self._reading: Worker[None] | None = None
+        self._browsed = False
 
     async def on_mount(self) -> None:
-        await self.push_screen(_LoadingScreen(self._review, self._purpose, self._load), self.exit)
+        self._review_screen = ReviewScreen(self._review, self._purpose)
+        await self.push_screen(self._review_screen, self.exit)
         if self._warning:
             self.tell(self._warning, "warning")
 
     def post_display_hook(self) -> None:
         """Frames made during start-up's batch never reach the terminal."""
-        screen = self.screen
-        if self._review.partial and isinstance(screen, _LoadingScreen) and not self._batch_count:
-            screen.call_later(screen.complete)
+        if isinstance(self.screen, ReviewScreen) and not self._batch_count:
+            self._start_reading()
 
+    async def run_action(self, action: Any, *namespaces: Any, **options: Any) -> bool:
+        """The first files can be browsed at once. Any other key waits, and acts on them all."""
+        if str(action).startswith(_BROWSING):
+            self._browsed = True
+        elif reading := self._start_reading():
+            await reading.wait()
+            if self._review.partial:
+                return True
+        return await super().run_action(action, *namespaces, **options)
 
-class _LoadingScreen(ReviewScreen):
-    def __init__(self, review: Review, purpose: Purpose, load: Loader | None) -> None:
-        review.partial = load is not None
-        super().__init__(review, purpose)
-        self._load = load
+    def _start_reading(self) -> Worker[None] | None:
+        if self._load and not self._reading:
+            self._reading = self.run_worker(self._read(self._load))
+        return self._reading
 
-    def take_input(self, event: events.Key | events.Paste) -> bool:
-        """No key acts on a part of the review."""
-        self.complete()
-        return self.review.partial
-
-    def complete(self) -> None:
-        load, self._load = self._load, None
-        if load:
-            gc.disable()  # A collection would walk all that is loaded, now and between keys.
-            try:
-                self.show_files(Review.of(load()).files)
-            except UserError as error:
-                self.app.exit(error)
-            finally:
-                gc.freeze()
-                gc.enable()
+    async def _read(self, load: Loader) -> None:
+        gc.disable()  # Loading makes many objects and frees none.
+        try:
+            whole = await asyncio.to_thread(lambda: Review.of(load()))
+        except UserError as error:
+            self.exit(error)
+        else:
+            self._review_screen.show_files(whole.files, self._browsed)
+        finally:
+            gc.freeze()
+            gc.enable()

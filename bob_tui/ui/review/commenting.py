@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
+from msgspec.structs import replace
+
 from bob_tui.diff.model import FileDiff
 from bob_tui.protocol.changes import Comment
 from bob_tui.protocol.text import well_formed
-from bob_tui.ui.review.marks import quote
+from bob_tui.ui.review.marks import FileReview, quote
 from bob_tui.ui.review.rows import Kind, Row
 
 
@@ -23,6 +25,19 @@ def blank_comment(diff: FileDiff, rows: Sequence[Row]) -> Comment:
     lines = [line + 1 for row in rows if (line := row.line(side == "new")) >= 0]
     first, last = min(lines, default=0), max(lines, default=0)
     return Comment(well_formed(diff.path), first, last, "", quote(diff, side, first, last), side)
+
+
+def comment_on(file: FileReview, rows: Sequence[Row]) -> Comment:
+    """The comment that these rows have already, or else a blank one."""
+    blank = blank_comment(file.diff, rows)
+    return next((each for each in file.comments if replace(each, text="") == blank), blank)
+
+
+def reworded(file: FileReview, comment: Comment, text: str) -> FileReview:
+    """With no text, the comment is dropped."""
+    new = replace(comment, text=well_formed(text.strip()))
+    others = [each for each in file.comments if each is not comment]
+    return file.with_comments(others + [new] * bool(new.text))
 
 
 def place_of(comment: Comment) -> str:

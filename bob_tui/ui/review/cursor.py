@@ -1,8 +1,7 @@
 """The diff widget with a cursor, a range of lines and a search."""
 
-import asyncio
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from rich.text import Text
@@ -12,14 +11,13 @@ from textual.strip import Strip
 
 from bob_tui.ui.review.keys import DIFF
 from bob_tui.ui.review.marks import FileReview, Mark, Review
+from bob_tui.ui.review.pacing import BetweenKeys, put_off_full_collections
 from bob_tui.ui.review.painting import Focus
 from bob_tui.ui.review.rows import Format, Kind, Row
 from bob_tui.ui.review.text import NEW, OLD
 from bob_tui.ui.review.view import DiffView
 
 MARGIN_ROWS = 3
-PAUSE_SECONDS = 0.008
-WARMED_AT_ONCE = 4
 
 
 class CursorView(DiffView, can_focus=True):
@@ -36,7 +34,7 @@ class CursorView(DiffView, can_focus=True):
         self.query_text = ""
         self.lazy = review.files[0].outline.grain != "findings"
         self._has_size = False
-        self._warming: asyncio.Handle | None = None
+        self._between_keys, self._file_painted = BetweenKeys(), 0
 
     def hint_for(self, action: str) -> str:
         """The footer has room only for deciding."""
@@ -52,7 +50,7 @@ class CursorView(DiffView, can_focus=True):
 
     def start(self) -> None:
         self.rows()
-        self.go_to_stop(*next(self.review.undecided_from(0, 0), (0, 0)))
+        self.go_to_stop(*self.review.undecided_from(0, 0) or (0, 0))
 
     @property
     def row(self) -> Row:
@@ -86,6 +84,13 @@ class CursorView(DiffView, can_focus=True):
             return list(outline.units)
         return row.units if single and row.units else list(outline.stops[row.stop])
 
+    def units_to_decide(self) -> list[int]:
+        """Where some lines of a hunk are decided already, the others."""
+        units, marks = self.chosen_units(), self.file.marks
+        if self.range_start is not None or self.row.kind is Kind.FILE:
+            return units
+        return [unit for unit in units if marks[unit] == Mark.UNDECIDED] or units
+
     def chosen_rows(self) -> list[Row]:
         """What a comment or a copy is about. A finding stands for its line."""
         if self.range_start is None and self.row.kind is Kind.HUNK:
@@ -107,37 +112,46 @@ class CursorView(DiffView, can_focus=True):
         return False
 
     def go_to_undecided(self, file: int, stop: int) -> None:
-        if found := next(self.review.undecided_from(file, stop), None):
+        if found := self.review.undecided_from(file, stop):
             self.go_to_stop(*found)
 
-    def action_side_by_side(self) -> None:
-        super().action_side_by_side()
-        self._moved()
+    def on_mount(self) -> None:
+        put_off_full_collections(True)
+
+    def on_unmount(self) -> None:
+        put_off_full_collections(False)
+        self._between_keys.stop()
 
     def on_resize(self) -> None:
         self.rows()
-        if self._has_size:
-            self.place(self.cursor)
-        else:
+        if not self._has_size:
             self._has_size, self.top = True, 0
+        self._keep_in_sight()
+
+    def relayout(self) -> None:
+        super().relayout()
+        self._keep_in_sight()
+
+    def _keep_in_sight(self) -> None:
+        if self.is_landmark(self.row):
             self.go_to(self.cursor)
+        else:
+            self.place(self.cursor)
 
     def render_lines(self, crop: Region) -> list[Strip]:
         strips = super().render_lines(crop)
-        if self._warming:
-            self._warming.cancel()
-        self._warming = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._warm, 0)
+        self._between_keys.start(self._paint_ahead())
         return strips
 
-    def _warm(self, done: int) -> None:
-        """Between keys, paints what the next one is likely to show: a few rows, then it yields."""
-        bottom, following = self.top + self.room, self.file_rows(self.row.file).stop
-        ahead = [*range(bottom, bottom + self.room), *range(following, following + self.room)]
-        if self._painter and self.is_attached and done < len(ahead):
-            for at in ahead[done : done + WARMED_AT_ONCE]:
-                if at < len(self.lines) and self.lines[at].file in self._unfolded:
-                    self.strip_at(at, self._painter)
-            self._warming = asyncio.get_running_loop().call_soon(self._warm, done + WARMED_AT_ONCE)
+    def _paint_ahead(self) -> Iterator[Strip]:
+        """The next page and the next file. The last key is the likeliest to come again."""
+        room, file, last_file = self.room, self.row.file, self._file_painted
+        self._file_painted = file
+        starts = [self.top + room, self.file_rows(file).stop]
+        for start in reversed(starts) if file != last_file else starts:
+            for at in range(start, start + room):
+                if self._painter and at < len(self.lines) and self.lines[at].file in self._unfolded:
+                    yield self.strip_at(at, self._painter)
 
     def anchor_row(self) -> int:
         return self.cursor

@@ -18,6 +18,7 @@ from bob_tui.ui.text.box import TextBox
 from bob_tui.ui.theme import Palette
 
 BAR_CELLS = 12
+FEWEST_FOLDER_CELLS = 4
 _LETTERS = {"added": "A", "deleted": "D", "renamed": "R", "modified": "M"}
 
 
@@ -45,7 +46,9 @@ class TitleRow(_Edge):
         filled = BAR_CELLS * done // max(1, tally.total) if width >= 72 else 0
         bar = [("━" * filled, "accent"), ("─" * (BAR_CELLS - filled) * (width >= 72), "border")]
         progress = _text([*bar, (f" {done:,}/{tally.total:,} decided ", "muted")], colors)
-        title = Text.assemble(title, (f"  {self._review.summary}", colors["muted"]))
+        summary = f"  {self._review.summary}"
+        if title.cell_len + cell_len(summary) + progress.cell_len + 2 <= width or width >= 72:
+            title = Text.assemble(title, (summary, colors["muted"]))
         return [spread(title, progress, width)]
 
 
@@ -76,19 +79,23 @@ class FileList(Scrolling):
             self.size.width,
         )
         self.top = max(0, min(self.top, len(self.rows()) - room))
-        strips, edge = [], painter.strip([("│", "border")], 1)
+        strips = []
+
+        def edged(pieces: list[Piece], ground: str = "") -> Strip:
+            edge = painter.strip([("│", "border")], 1)
+            return Strip([*painter.strip(pieces, width - 1, ground), *edge], width)
+
         for y in crop.line_range:
             at = self.top + y
             if y < room and at < len(files):
                 key = (files[at], at == self._current)
                 if key not in self._strips:
-                    ground = "code_block" * key[1]
-                    self._strips[key] = painter.strip(_file_row(*key, width - 1), width - 1, ground)
+                    self._strips[key] = edged(_file_row(*key, width - 1), "code_block" * key[1])
                 row = self._strips[key]
             else:
                 left = len(files) - self.top - room if y == room else 0
-                row = painter.strip([(f"   ↓ {left:,} more" * (left > 0), "faint")], width - 1)
-            strips.append(Strip([*row, *edge], width).crop(crop.x, crop.right))
+                row = edged([(f"   ↓ {left:,} more" * (left > 0), "faint")])
+            strips.append(row.crop(crop.x, crop.right))
         return strips
 
     def on_click(self, event: events.Click) -> None:
@@ -103,13 +110,16 @@ def _file_row(file: FileReview, current: bool, width: int) -> list[Piece]:
     right = [(" ✎" * bool(file.comments), "accent"), (progress, "muted")]
     right += [*counts(diff.added, diff.removed), (" ", "")]
     room = width - 5 - sum(len(words) for words, _ in right)
-    path = fitted_path(diff.path, room)
-    folder, slash, name = path.rpartition("/")
+    folder, _, name = diff.path.rpartition("/")
+    name = fitted_path(name, room)
+    room -= cell_len(name)
+    folder = f" {fitted_path(folder, room - 1)}" if folder and room > FEWEST_FOLDER_CELLS else ""
     return [
         ("▎" if current else " ", "accent"),
         GLYPHS[file.mark] if marks else (" ", ""),
-        (f" {_LETTERS[diff.status]} {folder}{slash}", "faint"),
-        (name + " " * (room - cell_len(path)), "text bold" if current else "text"),
+        (f" {_LETTERS[diff.status]} ", "faint"),
+        (name, "text bold" if current else "text"),
+        (folder + " " * (room - cell_len(folder)), "faint"),
         *right,
     ]
 
@@ -151,14 +161,15 @@ class Entry(TextBox):
         lead: str,
         placeholder: str,
         done: Callable[[str | None], object],
+        typed: Callable[[str], object],
         text: str = "",
-        typed: Callable[[str], object] | None = None,
+        multiline: bool = False,
     ) -> None:
-        """A search gives `typed`, to be told of each key. A comment may have several lines."""
-        self.lead, self.placeholder, self.multiline = lead, placeholder, typed is None
+        """`typed` gets the text so far after each key."""
+        self.lead, self.placeholder, self.multiline = lead, placeholder, multiline
         self._typed = str
         self.set_text(text)
-        self._typed, self._done = typed or str, done
+        self._typed, self._done = typed, done
         self.display = True
         self.screen.set_focus(self)
 

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from bob_tui.diff.binary import blob_id
+from bob_tui.diff.merge import merge
 from bob_tui.protocol.base import Frozen
 from bob_tui.protocol.changes import Comment
 from bob_tui.ui.review.marks import FileReview, Review
@@ -20,12 +20,12 @@ VERSION = 1
 
 
 class _Kept(Frozen, frozen=True):
-    """`result` is what the user typed, in place of the offered content that `offered` names."""
+    """`result` is what the user typed, in place of the content that was `offered`."""
 
     marks: dict[str, bytes] = {}
     splits: frozenset[int] = frozenset()
     comments: tuple[Comment, ...] = ()
-    offered: str = ""
+    offered: bytes = b""
     result: bytes | None = None
 
 
@@ -75,7 +75,7 @@ def _encoded(file: FileReview) -> bytes:
         {name: marks for name, marks in named.items() if any(marks)},
         file.outline.splits,
         file.comments,
-        blob_id(file.offered.change.after) if file.edited else "",
+        (file.offered.change.after or b"") if file.edited else b"",
         file.diff.change.after if file.edited else None,
     )
     return msgspec.json.encode(kept)
@@ -85,8 +85,10 @@ def _restored(file: FileReview, document: _Document) -> FileReview:
     if _key(file) not in document.files:
         return file
     kept = msgspec.json.decode(document.files[_key(file)], type=_Kept)
-    if kept.result is not None and kept.offered == blob_id(file.offered.change.after):
-        file = file.with_result(kept.result)
+    if kept.result is not None and not (file.diff.binary or file.diff.excerpt):
+        result, clean = merge(kept.offered, kept.result, file.offered.change.after or b"")
+        if clean and result != file.offered.change.after:
+            file = file.with_result(result)
     outline = replace(file.outline, splits=kept.splits)
     blank = replace(file, outline=outline, marks=bytes(len(file.marks)))
     return blank.with_marks(kept.marks).with_comments(kept.comments)

@@ -1,7 +1,7 @@
 """A review as data: what can be decided, what has been, and what was said about it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -285,16 +285,14 @@ class Review:
         )
         return first, next(differing, -1)
 
-    def undecided_from(self, file: int, stop: int) -> Iterator[tuple[int, int]]:
-        """Files and stops from this one on, going round to those before it."""
-        for at, start in [(file, stop), *((at, 0) for at in _round(file, self.files))]:
-            found = self.files[at].stop_marks.find(Mark.UNDECIDED, start)
+    def undecided_from(self, file: int, stop: int) -> tuple[int, int] | None:
+        """The first undecided stop and its file, from this one on and round the end."""
+        for step in range(len(self.files) + 1):
+            at = (file + step) % len(self.files)
+            found = self.files[at].stop_marks.find(Mark.UNDECIDED, 0 if step else stop)
             if found >= 0:
-                yield at, found
-
-
-def _round(start: int, files: Sequence[FileReview]) -> list[int]:
-    return [*range(start + 1, len(files)), *range(start + 1)]
+                return at, found
+        return None
 
 
 def _same(one: FileReview, other: FileReview) -> bool:

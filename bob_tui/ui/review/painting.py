@@ -191,11 +191,12 @@ def counts(added: int, removed: int) -> list[Piece]:
 
 
 def fitted_path(path: str, width: int) -> str:
-    """The end of a path says the most."""
+    """The end of a path says the most. A folder's name is shown whole or not at all."""
     text = one_line(path)
     if cell_len(text) <= width:
         return text
-    return "…" + text[len(text) - cuts(text[::-1], max(2, width - 1))[1] :]
+    tail = text[len(text) - cuts(text[::-1], max(2, width - 1))[1] :]
+    return "…" + tail[max(0, tail.find("/")) :]
 
 
 def status_word(diff: FileDiff) -> str:

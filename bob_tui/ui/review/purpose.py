@@ -60,8 +60,8 @@ def taking(verb: str, sends_comments: bool = False, nothing: str = "") -> Callab
         words = (
             f"{verb} {share(taken, tally.total, 'hunk')}" if taken else nothing or f"{verb} nothing"
         )
-        if taken and tally.mixed:
-            words += f" ({tally.mixed:,} in part)"
+        if in_part := taken - tally.accepted:
+            words += f" ({in_part:,} in part)"
         words += and_comments(review) * sends_comments
         return Plan(words, undecided(review, "hunk", "left out"))
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import msgspec
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal
@@ -10,11 +9,11 @@ from textual.screen import ModalScreen
 
 from bob_tui.diff.selection import unchanged
 from bob_tui.protocol.base import UserError
-from bob_tui.protocol.text import counted, visible, well_formed
+from bob_tui.protocol.text import counted, visible
 from bob_tui.ui.clipboard import copy
 from bob_tui.ui.editor import edit_outside
 from bob_tui.ui.hints import Hints
-from bob_tui.ui.review.commenting import blank_comment, place_of
+from bob_tui.ui.review.commenting import blank_comment, comment_on, place_of, reworded
 from bob_tui.ui.review.cursor import CursorView
 from bob_tui.ui.review.frame import Entry, FileList, Footer, TitleRow
 from bob_tui.ui.review.keys import REVIEW
@@ -80,12 +79,16 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         least = NARROWEST_WITH_FILES_AND_HALVES if halves else NARROWEST_WITH_FILES
         self._files.display = len(self.review.files) > 1 and width >= least
 
-    def show_files(self, files: list[FileReview]) -> None:
-        """Completes a partial review."""
+    def show_files(self, files: list[FileReview], browsed: bool) -> None:
+        """Completes a partial review. If the user has `browsed` it, the cursor stays."""
+        at, path = self.view.row.file, self.view.file.diff.path
         self.review.complete(files)
         self.purpose.keeper.restore(self.review)
-        self.view.show_review(self.review)
-        self.view.start()
+        if browsed and at < len(files) and files[at].diff.path == path:
+            self.view.relayout()
+        else:
+            self.view.show_review(self.review)
+            self.view.start()
         self._files.redraw()
         self._changed(self._shapes())
 
@@ -98,8 +101,14 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         if self._outcome and self.is_active:
             self.dismiss(self._outcome[0])
 
+    def take_input(self, event: events.Key | events.Paste) -> bool:
+        """A notice stays until the next key."""
+        if self._notice:
+            self._notice = None
+            self._footer.redraw()
+        return False
+
     def _moved(self) -> None:
-        self._notice = None
         self._fit_files(self.app.size.width)
         self._files.follow(self.view.row.file)
         self._footer.redraw()
@@ -115,7 +124,8 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
 
     def _shapes(self) -> object:
         """All that the rows depend on."""
-        return [(file.outline, file.comments) for file in self.review.files]
+        files = self.review.files
+        return [file.outline for file in files], [file.comments for file in files]
 
     def _changed(self, shapes: object) -> None:
         self.purpose.keeper.keep(self.review)
@@ -130,7 +140,7 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         self._moved()
 
     def _say(self, text: str, role: str = "warning") -> None:
-        self._notice = (visible(text), role)
+        self._notice = (visible(" ".join(text.split())), role)
         self._footer.redraw()
 
     def _message(self) -> list[Piece]:
@@ -199,14 +209,16 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
 
     def _decide(self, mark: Mark) -> None:
         view, row = self.view, self.view.row
-        units = self.view.chosen_units()
+        units = view.units_to_decide()
         if not units:
             self._say("There is nothing to decide here.")
             return
         ranged = view.range_start is not None
         last = view.range_rows[-1]
         self._change({row.file: self.view.file.marked(units, mark)})
-        if not (ranged and view.go_to_undecided_line(last)):
+        if view.file.outline.grain == "files":  # these start out decided
+            view.go_to_file(row.file + 1)
+        elif not (ranged and view.go_to_undecided_line(last)):
             self.view.go_to_undecided(row.file, row.stop)
 
     def action_accept_file(self) -> None:
@@ -282,20 +294,22 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         if row.kind is Kind.COMMENT and self.view.range_start is None:
             old = file.comments[row.item]
         else:
-            blank = blank_comment(file.diff, self.view.chosen_rows())
-            same = (
-                each for each in file.comments if msgspec.structs.replace(each, text="") == blank
-            )
-            old = next(same, blank)
+            old = comment_on(file, self.view.chosen_rows())
+
+        def typed(text: str) -> None:
+            """If the link drops now, the comment comes back as far as it was typed."""
+            files = list(self.review.files)
+            files[row.file] = reworded(file, old, text or old.text)
+            self.purpose.keeper.keep(Review(files))
 
         def done(text: str | None) -> None:
             self._leave_entry()
-            if text is not None:
-                new = msgspec.structs.replace(old, text=well_formed(text.strip()))
-                comments = [each for each in file.comments if each is not old]
-                self._change({row.file: file.with_comments(comments + [new] * bool(new.text))})
+            if text is None:
+                self.purpose.keeper.keep(self.review)
+            else:
+                self._change({row.file: reworded(file, old, text)})
 
-        self._entry.ask("✎ ", f"Comment on {place_of(old)}", done, old.text)
+        self._entry.ask("✎ ", f"Comment on {place_of(old)}", done, typed, old.text, multiline=True)
         self._footer.redraw()
 
     def _leave_entry(self) -> None:
@@ -340,7 +354,7 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
             if view.search:
                 self._match(0 if text else 1)
 
-        self._entry.ask("/ ", earlier or "Search the lines shown", done, typed=typed)
+        self._entry.ask("/ ", earlier or "Search the lines shown", done, typed)
         self._footer.redraw()
 
     def action_next_match(self) -> None:

@@ -35,13 +35,8 @@ class AskScreen(ReviewScreen):
         purpose: Purpose,
         edit: bool = False,
     ) -> None:
-        state = workbench.state
-        for key in [key for key in state.view if key.startswith(_ASK_KEY)]:
-            if key.removeprefix(_ASK_KEY) not in state.asks and state.view[key]:
-                workbench.keep_view(key, "")
-        super().__init__(
-            review, replace(purpose, keeper=_keeper(workbench, _ASK_KEY + asked.id)), edit
-        )
+        keeper = _keeper(workbench, _claim_key(workbench, asked))
+        super().__init__(review, replace(purpose, keeper=keeper), edit)
         self._workbench, self._ask = workbench, asked.id
 
     def on_mount(self) -> None:
@@ -56,6 +51,23 @@ class AskScreen(ReviewScreen):
             return await self._workbench.show(self)
         finally:
             self.close(False)  # whoever waits may be cancelled
+
+
+def _names(asked: Asked) -> list[str]:
+    return [call.id for call in asked.ask.calls] if isinstance(asked.ask, Approval) else [asked.id]
+
+
+def _claim_key(workbench: Workbench, asked: Asked) -> str:
+    """Where the marks are kept, also for calls that are asked about again. Drops what is over."""
+    state, key = workbench.state, _ASK_KEY + " ".join(_names(asked))
+    waiting = {name for each in state.asks.values() for name in _names(each)}
+    for kept in [each for each in state.view if each.startswith(_ASK_KEY)]:
+        names = set(kept.removeprefix(_ASK_KEY).split())
+        if names.intersection(_names(asked)):
+            key = kept
+        elif names.isdisjoint(waiting):
+            workbench.keep_view(kept, "")
+    return key
 
 
 def _keeper(workbench: Workbench, key: str) -> Keeper:
@@ -78,7 +90,8 @@ async def review_proposal(
         return None
     title = "Proposed edit" if asked.task == ROOT_TASK else f"Proposed by {asked.asker}"
     purpose = Purpose(title, taking("writes", sends_comments=True, nothing="rejects the edit"))
-    if not await AskScreen(workbench, asked, review, purpose, edit_first).finished():
+    screen = AskScreen(workbench, asked, review, purpose, edit_first)
+    if not await screen.finished():
         return None
     taken = [(file, diff) for file in review.files if (diff := file.accepted())]
     if not taken:
@@ -86,6 +99,7 @@ async def review_proposal(
     whole = len(taken) == len(review.files) and all(diff is file.offered for file, diff in taken)
     if whole and not review.comments:
         return Accept()
+    screen.purpose.keeper.keep(review)  # the engine asks again if a file has changed meanwhile
     edited = tuple(diff.path for file, diff in taken if file.edited)
     return Revise(tuple(diff.change for _, diff in taken), edited, review.comments)
 

@@ -1,8 +1,9 @@
 import random
+import threading
 
 import pytest
 
-from bob_tui.diff.model import EXECUTABLE, LINK, REGULAR
+from bob_tui.diff.model import EXECUTABLE, LINK, REGULAR, diff_file
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import Comment, FileChange
 from tests.support.agent import until
@@ -44,6 +45,38 @@ async def test_a_range_and_the_toggle_decide_single_lines_and_glyphs_show_it():
         assert ui.accepted == {"c.txt": b"a\nb\nc\ne\nz\n"}
         marks = {row.split()[-1]: row[1] for row in ui.text.splitlines() if " + " in row}
         assert marks == {"b": "✓", "c": "✓", "d": "✗", "e": "✓"}
+
+
+async def test_after_a_range_the_next_key_decides_only_the_rest_of_the_hunk():
+    async with reviewing(BLOCK) as ui:
+        await ui.type("jjvjy")
+        await ui.shows("Enter writes the hunk (1 in part)")
+        await ui.type("n")
+        await ui.shows("1/1 decided")
+        assert ui.accepted == {"c.txt": b"a\nb\nc\nz\n"}
+        await ui.type("y")
+        await ui.hides("in part")
+        assert ui.accepted == {"c.txt": BLOCK.after}
+
+
+async def test_a_hunk_stays_in_sight_with_its_comment():
+    async with reviewing(THREE, size=(80, 24)) as ui:
+        await ui.type("lcFirst\nsecond\nthird\nlast word\r")
+        await ui.shows("┃ last word")
+        assert "@@ 20" in ui.cursor_row
+
+
+async def test_an_error_of_several_rows_stays_until_the_next_key():
+    async def fail(review):
+        raise UserError("The disk is full, " * 4 + "sadly.")
+
+    async with reviewing(BLOCK, size=(44, 12), finish=fail) as ui:
+        await ui.type("y\r")
+        await ui.shows("sadly.")
+        await ui.pilot.pause()
+        assert "sadly." in ui.text
+        await ui.type("j")
+        await ui.shows("Enter writes the hunk")
 
 
 async def test_a_hunk_is_split_and_every_step_can_be_undone():
@@ -141,6 +174,23 @@ async def test_marks_come_back_but_not_for_lines_that_have_changed_since(tmp_pat
             "c.txt": BLOCK.before + b"mine\n",
         }
         assert ui.review.comments == (Comment("a.txt", 36, 36, "note", "thirty-five"),)
+
+
+async def test_the_first_files_can_be_browsed_while_the_rest_is_read():
+    read = threading.Event()
+
+    def later():
+        read.wait(60)
+        return list(map(diff_file, (THREE, OTHER, BLOCK)))
+
+    async with reviewing(THREE, OTHER, later=later) as ui:
+        await ui.type("]l")
+        await until(lambda: "@@ 30" in ui.cursor_row)
+        assert "reading…" in ui.text
+        read.set()
+        await ui.type("y")
+        await ui.shows("1/6 decided")
+        assert ui.accepted == {"b.txt": numbered(l30="thirty")}
 
 
 async def test_a_long_review_reads_the_same_from_either_end():

@@ -67,12 +67,34 @@ async def test_editing_first_writes_what_the_user_typed(ws, model, app, tmp_path
     assert (ws / "a.txt").read_bytes() == numbered(l15="fifteen", l35="thirty-five") + b"mine\n"
 
 
-async def test_marks_go_to_the_engine_and_the_review_closes_when_its_ask_does(ws, model, app):
+async def test_a_file_changed_meanwhile_is_asked_about_again_with_the_users_work_in_place(
+    ws, model, app, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("EDITOR", editor(tmp_path, 'echo mine >> "$1"'))
     propose(ws, model)
     async with app() as ui:
         await open_review(ui)
-        await ui.type("ycA thought\r")
-        await until(lambda: "A thought" in "".join(ui.session.state.view.values()))
+        await ui.type("cWhy words\ryn[e]n")
+        await ui.shows("3/3 decided")
+        (ws / "a.txt").write_bytes(numbered(l25="meanwhile"))
+        (first,) = ui.app.state.asks
+        await ui.type("\r")
+        await until(lambda: set(ui.app.state.asks) - {first})
+        assert (ws / "a.txt").read_bytes() == numbered(l25="meanwhile")
+        await until(lambda: getattr(ui.app.screen, "listening", False))
+        await ui.type("r")
+        await ui.shows("3/3 decided")
+        await ui.type("\r")
+        await ui.shows("Noted.")
+    assert (ws / "a.txt").read_bytes() == numbered(l15="fifteen", l25="meanwhile") + b"mine\n"
+    assert "Why words" in json.dumps(model.requests[-1])
+
+
+async def test_the_review_closes_when_its_ask_does(ws, model, app):
+    propose(ws, model)
+    async with app() as ui:
+        await open_review(ui)
+        await ui.type("y")
         ui.app.post(Stop())
         await ui.hides("decided")
     assert (ws / "a.txt").read_bytes() == numbered()
@@ -125,9 +147,32 @@ async def test_a_preview_starts_with_every_file_and_lets_some_be_left_out(app):
     changes = [
         FileChange("a", numbered(), numbered(l1="x", l30="y")),
         FileChange("b", b"1\n", None),
+        FileChange("c", None, b"1\n"),
     ]
     async with app() as ui:
         previewing = asyncio.create_task(preview_changes(ui.app, "Rewind", changes, "restore"))
-        await ui.shows("Enter will restore both files")
-        await ui.type("n\r")
-        assert await previewing == changes[1:]
+        await ui.shows("Enter will restore all 3 files")
+        await ui.type("nn\r")
+        assert await previewing == changes[2:]
+
+
+def test_marks_and_a_half_typed_comment_survive_a_dropped_link(ws, model, screen):
+    propose(ws, model)
+    first = screen("Go")
+    first.in_dialog("approve", "r")
+    first.shows("0/3 decided")
+    first.type("ycDropped\x1b")
+    first.hides("Dropped")
+    first.type("cKeep the dig")
+    first.shows("Keep the dig")
+    first.close()
+
+    second = screen("attach")
+    second.in_dialog("approve", "r")
+    second.shows("1/3 decided")
+    second.shows("Keep the dig")
+    second.type("cits\rD\r")
+    second.shows("Noted.")
+    assert (ws / "a.txt").read_bytes() == numbered(l15="fifteen")
+    told = json.dumps(model.requests[-1])
+    assert "Keep the digits" in told and "Dropped" not in told

@@ -1,0 +1,32 @@
+"""Keeps slow work out of the time between a key and its echo."""
+
+import asyncio
+import gc
+from collections.abc import Iterator
+
+PAUSE_SECONDS = 0.004
+_USUAL_THRESHOLDS = gc.get_threshold()
+
+
+def put_off_full_collections(put_off: bool) -> None:
+    """A full collection walks every cached row, which takes several frames. Young ones go on."""
+    gc.set_threshold(*((_USUAL_THRESHOLDS[0], 1, 1 << 30) if put_off else _USUAL_THRESHOLDS))
+
+
+class BetweenKeys:
+    """Takes the steps of one job in a pause, and lets keys in after each."""
+
+    def __init__(self) -> None:
+        self._next: asyncio.Handle | None = None
+
+    def start(self, steps: Iterator[object]) -> None:
+        self.stop()
+        self._next = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._step, steps)
+
+    def stop(self) -> None:
+        if self._next:
+            self._next.cancel()
+
+    def _step(self, steps: Iterator[object]) -> None:
+        if next(steps, None) is not None:
+            self._next = asyncio.get_running_loop().call_soon(self._step, steps)
