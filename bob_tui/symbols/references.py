@@ -123,6 +123,11 @@ class _Judge:
             around = (target.parent.start, target.parent.end) if target.parent else (0, 0)
             if not (self._outline is self._home and around[0] <= start < around[1]):
                 return False
+        holder = target.parent.kind if target.parent else ""
+        if language.family == "typescript" and holder in ("class", "interface"):
+            # Without a dot, only `const { total } = cart` reaches a member.
+            node = self._outline.tree.root_node.descendant_for_byte_range(start, end)
+            return node is not None and "property_identifier" in node.type
         if language.key == "php":  # where `$pay` has nothing to do with `pay`
             is_variable = self._home.source.text[target.name_at - 1] == ord("$")
             return (text[start - 1] == ord("$")) == (is_variable and target.kind != "field")

@@ -47,22 +47,30 @@ class Grep(Arguments):
     context: int = Field(0, ge=0, description="Lines around each match")
 
 
-def withheld_note(scope: Scope, found_nothing: bool) -> str:
+def withheld_note(scope: Scope, found_nothing: bool, secrets: str = "") -> str:
     """Never depends on whether a withheld file matched, which would give its content away."""
     if scope.is_file:
         return ""
-    sources = ["files that .bobignore names"] if scope.filter.rules else []
-    secrets: list[str] = []
+    sources = filter(None, ("files that .bobignore names" if scope.filter.rules else "", secrets))
+    where = " and in ".join(sources)
+    notes = (
+        f"Any results in {where} are withheld" if where else "",
+        "To search what .gitignore names, give it as path" if found_nothing else "",
+    )
+    return ". ".join(filter(None, notes))
+
+
+def _likely_secrets(scope: Scope, found_nothing: bool) -> str:
+    names: list[str] = []
     with suppress(OSError), os.scandir(scope.location.real) as found:
-        names = (scope.filter.name(entry.path) for entry in found if os.path.isfile(entry))
-        secrets = sorted(n for n in names if scope.filter.secret(n) and not scope.filter.ignored(n))
-    if secrets or found_nothing:
-        sources.append("likely secrets" + (f" ({', '.join(secrets[:3])})" if secrets else ""))
-    note = f"Any results in {' and in '.join(sources)} are withheld" if sources else ""
-    return note + (". To search what .gitignore names, give it as path" if found_nothing else "")
+        secrets = (each for each in found if scope.filter.secret(scope.filter.name(each.path)))
+        names = sorted(scope.filter.name(each.path) for each in secrets if os.path.isfile(each))
+    if shown := [name for name in names if not scope.filter.ignored(name)][:3]:
+        return f"likely secrets ({', '.join(shown)})"
+    return "likely secrets" if found_nothing else ""
 
 
-def stopped_note(late: bool) -> str:
+def _stopped_note(late: bool) -> str:
     stopped = f"The search was stopped after {capture.DEADLINE_SECONDS:g} s, so there may be more"
     return f"{stopped}. Narrow the path or simplify the pattern" if late else ""
 
@@ -89,7 +97,7 @@ def _newest_first(scope: Scope, glob: Glob, files: Files) -> Result:
 
     names = sorted((name for name in files.names if glob.matches(scope.relative(name))), key=age)
     rows = names[:MAX_PATHS] or [
-        "No file matches. What .gitignore names is found only if the pattern starts with its folder."
+        "No file matches. To look in a folder that .gitignore names, give it as path."
     ]
     if rest := names[MAX_PATHS:]:
         rows.append(f"[{len(rest):,} older files are left out. Narrow the pattern or path:]")
@@ -127,7 +135,7 @@ async def _prepare_grep(arguments: Grep, context: Context) -> Prepared:
             }
             return _report(scope, found, arguments, flooded)
 
-        return await asyncio.to_thread(report) if len(found.files) > _MAX_LISTED else report()
+        return await asyncio.to_thread(report)
 
     return prepare_read(context, arguments.path, run)
 
@@ -156,10 +164,10 @@ def _report(scope: Scope, found: Found, asked: Grep, flooded: bool) -> Result:
     matches = counted(sum(hits.count for hits in files.values()), "match", "matches")
     summary = f"{matches} in {counted(len(files), 'file')}" if files else "no matches"
     notes = (
-        stopped_note(found.late),
+        _stopped_note(found.late),
         "The output was too large to read to its end" if found.full else "",
         f"{counted(found.unreadable, 'path')} could not be read" if found.unreadable else "",
-        withheld_note(scope, not files),
+        withheld_note(scope, not files, _likely_secrets(scope, not files)),
     )
     stages = _stages(files, summary, asked.context > 0, flooded)
     text = first_that_fits(stages) if files else with_notes("No matches.", *_likely_slips(asked))
@@ -170,7 +178,7 @@ def _likely_slips(asked: Grep) -> Iterator[str]:
     if "\\|" in asked.pattern:
         yield "\\| matches a bar. For either of two patterns, write a|b"
     if asked.include and "*" not in asked.include:
-        yield f"include is a glob, such as *.py or src/**: only files named {asked.include} were searched"
+        yield f"include is a glob, such as *.py: only files named {asked.include} were searched"
 
 
 def _stages(

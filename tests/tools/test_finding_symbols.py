@@ -227,7 +227,9 @@ async def test_a_file_of_too_many_nodes_is_refused(ws, monkeypatch):
 
 
 async def test_a_named_function_that_is_assigned_is_one_symbol(ws):
-    text = "res.json = function json() {};\nconst go = function go() {\n  function go() {}};\nres.json();\n"
+    text = (
+        "res.json = function json() {};\nlet go = function go() {\nfunction go() {}};\nres.json();"
+    )
     write_tree(ws, {"a.js": text})
     assert (
         await ReadTools(ws).call("FindSymbol", name_path="json")
@@ -235,6 +237,13 @@ async def test_a_named_function_that_is_assigned_is_one_symbol(ws):
     assert (await ReadTools(ws).call("FindSymbol", name_path="go")).summary == "2 symbols in 1 file"
     rows = await ReadTools(ws).rows("FindReferencingSymbols", name_path="json", path="a.js")
     assert rows[1:] == ["a.js", "4 in the top level | res.json();"]
+
+
+async def test_a_bare_name_in_typescript_is_no_use_of_a_method(ws):
+    use = "total();\ncart.total();\nconst { total } = cart;\ncart\n  .total();\ncart?.total();\n"
+    write_tree(ws, {"cart.ts": "export class Cart { total() {} }\n", "use.ts": use})
+    rows = await ReadTools(ws).rows("FindReferencingSymbols", name_path="total", path="cart.ts")
+    assert [row.split()[0] for row in rows if row[0].isdigit()][1:] == ["2", "3", "5", "6"]
 
 
 @pytest.mark.parametrize("spelling", ["(*Cart).total", "(Cart).total", "Cart#total"])
