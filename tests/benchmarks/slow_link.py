@@ -1,6 +1,6 @@
 """A 20 KB answer at 400 chunks a second, with keys typed meanwhile, on a fast and a slow link.
 
-On the slow link the app is also paged back and forth through the answer while keys are typed.
+The side panes are full. On the slow link the answer is also paged through while keys are typed.
 """
 
 import time
@@ -41,11 +41,10 @@ def fill_side_panes(model):
     model.reply(calls=[("update_todo_list", {"todos": todos}), written])
 
 
-def measure(bits_per_second, side_panes):
+def measure(bits_per_second):
     with scratch_machine() as (model, _, start):
         screen, times = start("--auto-approve", bits_per_second=bits_per_second), []
-        if side_panes:
-            fill_side_panes(model)
+        fill_side_panes(model)
         model.reply("Warmed up.")
         model.reply(raw=chunks(markdown(20_000) + LAST_WORD, times), rate=400)
         screen.shows("scripted")
@@ -75,16 +74,15 @@ def measure(bits_per_second, side_panes):
 
 
 def main():
-    for side_panes in (False, True):
-        fast = measure(0, side_panes)
-        print("Fast link" + ", full side panes" * side_panes)
-        print(f"  written to the terminal  {fast['written']:6.0f} KiB  (target 100)")
-        print(f"  key echo p95             {fast['echo']:6.1f} ms   (target 10)")
-        print(f"  last word late by        {fast['late']:6.0f} ms   (target 60)")
-        print(f"  the app's CPU            {fast['cpu']:6.2f} s    (target 1)")
-        print(f"  written while idle       {fast['idle']:6.0f} B    (target 0)")
-    slow = measure(256_000, side_panes=True)
-    print("256 kbit/s, full side panes")
+    fast = measure(0)
+    print("Fast link")
+    print(f"  written to the terminal  {fast['written']:6.0f} KiB  (target 100)")
+    print(f"  key echo p95             {fast['echo']:6.1f} ms   (target 10)")
+    print(f"  last word late by        {fast['late']:6.0f} ms   (target 60)")
+    print(f"  the app's CPU            {fast['cpu']:6.2f} s    (target 1)")
+    print(f"  written while idle       {fast['idle']:6.0f} B    (target 0)")
+    slow = measure(256_000)
+    print("256 kbit/s")
     print(f"  key echo p95             {slow['echo']:6.0f} ms   (target 150)")
     print(f"  last word late by        {slow['late']:6.0f} ms   (target 500)")
     print(f"  key echo p95, paging     {slow['paging']:6.0f} ms")

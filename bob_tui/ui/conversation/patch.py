@@ -89,8 +89,8 @@ def _compared(lines: list[Part]) -> list[Part]:
     for before, after in pairwise(runs):
         for old, new in zip(before, after, strict=False):
             if isinstance(old, PatchLine) and isinstance(new, PatchLine) and old.fill and new.fill:
-                start = len(commonprefix([old.code, new.code]))
-                end = len(commonprefix([old.code[start:][::-1], new.code[start:][::-1]]))
+                start = len(_common_start(old.code, new.code))
+                end = len(_common_start(old.code[start:][::-1], new.code[start:][::-1]))
                 if len(old.code[:start].lstrip()) + end > len(old.code.lstrip()) // 3:
                     old.change = range(start, len(old.code) - end)
                     new.change = range(start, len(new.code) - end)
@@ -98,10 +98,14 @@ def _compared(lines: list[Part]) -> list[Part]:
 
 
 def _share_margin(lines: list[PatchLine]) -> None:
-    common = commonprefix([line.code for line in lines])
+    common = _common_start(*(line.code for line in lines))
     widest = max((width_of(line.code) for line in lines), default=0)
     for line in lines:
         line.margin, line.widest = len(common) - len(common.lstrip()), widest
+
+
+def _common_start(*texts: str) -> str:
+    return commonprefix(texts)  # noqa: RUF071
 
 
 def _lines(patch: str, clipped: bool) -> Iterator[Part]:

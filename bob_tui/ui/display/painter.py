@@ -1,6 +1,7 @@
 """Keeps a shadow of the screen, and writes only the cells that differ from it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import compress, count
 from operator import ne
@@ -11,6 +12,7 @@ from bob_tui.ui.display.scrolling import find_scroll
 
 FEWEST_ROWS_TO_SCROLL = 4
 FEWEST_BLANKS_TO_ERASE = 10
+CHEAP_SCROLL = 1_000
 
 
 class Painter:
@@ -60,9 +62,20 @@ class Painter:
         rows = self._damaged & {caret[1]} if caret_row_only else self._damaged
         changed = sorted(y for y in rows if self._shown[y] != self._wanted[y])
         self._damaged = self._damaged - rows
-        if len(changed) >= FEWEST_ROWS_TO_SCROLL:
-            changed = sorted({*changed, *self._scroll(changed)})
-        for y in sorted(changed, key=lambda y: y != caret[1]):
+        before = self._shown.copy(), self._cursor, self._pen
+        moved = self._scroll(changed) if len(changed) >= FEWEST_ROWS_TO_SCROLL else range(0)
+        frame = self._paint({*changed, *moved}, caret)
+        if moved and len(frame) > CHEAP_SCROLL:
+            # A scroll moves the panes beside the text too, and mending those can cost more.
+            scrolled = self._shown, self._cursor, self._pen
+            self._shown, self._cursor, self._pen = before
+            if len(unscrolled := self._paint(changed, caret)) < len(frame):
+                return unscrolled
+            self._shown, self._cursor, self._pen = scrolled
+        return frame
+
+    def _paint(self, rows: Iterable[int], caret: tuple[int, int]) -> str:
+        for y in sorted(rows, key=lambda y: (y != caret[1], y)):
             self._paint_row(y)
         self._move(*caret)
         output, self._output = self._output, []
@@ -91,7 +104,7 @@ class Painter:
         return range(top, bottom)
 
     def _paint_row(self, y: int) -> None:
-        old, new = self._shown[y], self._wanted[y]
+        old, new = self._shown[y].copy(), self._wanted[y]
         width, done = len(new), 0
         # The comparison is lazy, so it sees cells that are marked unknown on the way.
         for x in compress(count(), map(ne, old, new)):

@@ -131,6 +131,22 @@ def test_one_pane_scrolls_beside_one_that_stays():
     assert rig.lines() == [f"{text[y + 2]} │{' Todo' * (y == 3)}" for y in range(30)]
 
 
+def test_text_is_painted_again_where_a_scroll_would_disturb_a_colourful_pane():
+    rig, chance = Rig(100, 30), random.Random(1)
+    text = ["".join(chance.choices("abcdefghij", k=40)) for _ in range(40)]
+    for y in range(30):
+        for x in range(80, 90):
+            rig.put(x, y, chance.choice("xyz"), chance.choice(STYLES[1:3]))
+        rig.put(0, y, text[y])
+    rig.paint()
+    beside = [row[80:] for row in looks(rig.terminal)]
+    for y in range(30):
+        rig.put(0, y, text[y + 2])
+    assert len(rig.paint()) < 30 * 60
+    assert [line[:40] for line in rig.lines()] == text[2:32]
+    assert [row[80:] for row in looks(rig.terminal)] == beside
+
+
 def test_half_of_a_wide_glyph_becomes_a_blank():
     rig = Rig(9, 1)
     rig.put(0, 0, "가나다라마")
