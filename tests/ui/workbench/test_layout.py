@@ -34,6 +34,16 @@ def test_panes_and_their_titles_never_overlap_or_leave_the_area(width, height, e
     assert height < 2 or all(region.height for region in places.regions.values())
 
 
+def test_the_side_is_wide_only_for_a_diff_which_gives_way_to_typing_in_the_terminal():
+    def regions(present, **how):
+        return arrange(Size(120, 36), present, ORDER[0], lambda *_: 4, **how).regions
+
+    assert regions(ORDER[:3])["conversation"].width > 80
+    assert regions(ORDER)["diff"].width == 48
+    typing = regions(ORDER, in_terminal=True)
+    assert "diff" not in typing and typing["todo"].height >= 4
+
+
 async def test_panes_come_when_they_have_content_and_can_be_zoomed_and_hidden(app):
     async with app() as ui:
         await ui.shows("mention a file")
