@@ -56,6 +56,7 @@ class PatchLine(Part):
         room = self.room(width)
         start = min(self.margin, max(0, self.widest - room))
         if self.clipped and width_of(self.code[start : self.change.start]) > max(0, room - EDGE):
+            start = max(start, self.change.start - room // 2)
             while width_of(self.code[start : self.change.start]) > room // 2:
                 start += 1
             spans = (ELLIPSIS, *cut(spans, start, len(self.code)))
