@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from bisect import bisect_right, insort
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -36,7 +36,7 @@ CALLABLES = frozenset({"function", "method", "constructor", "property"})
 CLASSES = frozenset({"class", "struct", "interface", "trait", "impl", "enum", "object"})
 NAMESPACES = frozenset({"namespace", "module"})
 MAX_DEPTH = 100
-_RECOVERY_SHARE = 0.4
+_RECOVERY_SHARE = 0.7
 _MAX_SIGNATURE = 200
 _BODIES = ("function_body", "class_body", "enum_class_body")
 
@@ -118,10 +118,11 @@ class Outline:
 def outline(source: Source) -> Outline:
     result = Outline(source, parse(source))
     found = _read(result, result.tree)
+    taken: set[int] = set()
     with suppress(NotParsedError):  # out of time, what has been read is the answer
         for block in blocks(source, result.tree):
             source.check_time(_RECOVERY_SHARE)
-            _take_recovered(result, found, block)
+            _take_recovered(result, found, block, taken)
     _nest(result, sorted(found.values(), key=lambda each: (each.start, -each.end, not each.name)))
     _number_overloads(result.symbols)
     return result
@@ -148,7 +149,10 @@ def _read(result: Outline, tree: Tree) -> dict[int, Symbol]:
     return found | {at: symbol for at, symbol in symbols.items() if symbol.name}
 
 
-def _take_recovered(result: Outline, found: dict[int, Symbol], block: Tree) -> None:
+def _take_recovered(
+    result: Outline, found: dict[int, Symbol], block: Tree, taken: set[int]
+) -> None:
+    """`taken` are the names of earlier blocks, which come again around each block inside them."""
     source = result.source
     for at, symbol in _read(Outline(source, block), block).items():
         if symbol.kind not in CALLABLES | CLASSES | NAMESPACES:
@@ -162,12 +166,18 @@ def _take_recovered(result: Outline, found: dict[int, Symbol], block: Tree) -> N
             known.end, known.last = symbol.end, symbol.last
         elif known.kind not in CALLABLES | CLASSES | NAMESPACES:
             found[at] = symbol
-        # What had swallowed it ends before it.
-        margin = indent(source.lines[symbol.first - 1])
-        for other in found.values():
-            swallows = other.name_at < symbol.start < other.end and other.kind not in NAMESPACES
-            row = source.position(other.start)[0] if swallows else 0
-            if swallows and row < symbol.first - 1 and indent(source.lines[row]) >= margin:
+        if at not in taken:
+            taken.add(at)
+            _end_before(source, symbol, found.values())
+
+
+def _end_before(source: Source, symbol: Symbol, others: Iterable[Symbol]) -> None:
+    """Ends what had swallowed the symbol."""
+    margin = indent(source.lines[symbol.first - 1])
+    for other in others:
+        if other.name_at < symbol.start < other.end and other.kind not in NAMESPACES:
+            row = source.position(other.start)[0]
+            if row < symbol.first - 1 and indent(source.lines[row]) >= margin:
                 other.end = len(source.text[: symbol.start].rstrip())
                 other.last = source.position(other.end)[0] + 1
 
