@@ -65,7 +65,7 @@ class Painter:
         segments = [
             Segment(text, self._style(f"{ground} {roles}")) for text, roles in pieces if text
         ]
-        return Strip(segments).adjust_cell_length(width, self._style(ground))
+        return Strip(Segment.adjust_line_length(segments, width, self._style(ground)), width)
 
     def row(self, row: Row, file: FileReview, text: FileText, focus: Focus) -> Strip:
         width = self.format.width

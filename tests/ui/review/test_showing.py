@@ -94,13 +94,13 @@ async def test_files_are_reached_by_key_by_name_and_by_click():
     async with reviewing(*files, size=(120, 30)) as ui:
         await ui.type("]]][")
         await ui.shows("dir/f2.txt  3/60")
-        await ui.pilot.click(offset=ui.place_of("A dir/f20.txt"))
+        await ui.pilot.click(offset=ui.place_of("A f20.txt dir"))
         await ui.shows("in 20")
         await ui.type("f")
         await ui.shows("Type to search")
         await ui.type("f57\r")
         await ui.shows("58/60")
-        assert "A dir/f57.txt" in ui.text
+        assert "A f57.txt dir" in ui.text
 
 
 async def test_dragging_copies_the_source_without_numbers_signs_or_wrapping():
