@@ -6,6 +6,7 @@ import json
 from bob_tui.protocol.asks import Asked, Findings, Triaged
 from bob_tui.protocol.changes import Comment, FileChange, Finding
 from bob_tui.protocol.conversation import Stop
+from bob_tui.store.sessions import list_sessions, load_state
 from bob_tui.ui.review.uses import preview_changes, review_findings
 from tests.support.agent import until
 from tests.support.review import editor, numbered
@@ -161,10 +162,14 @@ def test_marks_and_a_half_typed_comment_survive_a_dropped_link(ws, model, screen
     first = screen("Go")
     first.in_dialog("approve", "r")
     first.shows("0/3 decided")
-    first.type("ycDropped\x1b")
+    first.type("ycDropped")
+    first.shows("Dropped")
+    first.type("\x1b")
     first.hides("Dropped")
     first.type("cKeep the dig")
     first.shows("Keep the dig")
+    (session,) = list_sessions(ws)
+    first.until(lambda: "Keep the dig" in str(load_state(session.id).view), "the engine's copy")
     first.close()
 
     second = screen("attach")
