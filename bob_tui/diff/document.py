@@ -4,13 +4,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from os.path import commonprefix
 from typing import NamedTuple
 
 from bob_tui.diff.align import changed_runs
 from bob_tui.diff.model import split_lines
 from bob_tui.protocol.base import UserError
-from bob_tui.protocol.text import well_formed
+from bob_tui.protocol.text import common_start, well_formed
 
 BOM = "\ufeff"
 _LONE_CR = re.compile("\r(?!\n)")
@@ -147,6 +146,6 @@ def _joined(text: str, splices: Iterable[Splice]) -> str:
 
 
 def _trimmed(start: int, old: str, new: str) -> Splice:
-    head = len(commonprefix([old, new]))  # noqa: RUF071
-    tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))  # noqa: RUF071
+    head = len(common_start(old, new))
+    tail = len(common_start(old[head:][::-1], new[head:][::-1]))
     return Splice(start + head, start + len(old) - tail, new[head : len(new) - tail])

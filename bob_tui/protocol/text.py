@@ -28,6 +28,12 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def common_start(*texts: str) -> str:
+    first, last = min(texts, default=""), max(texts, default="")
+    differing = (at for at, (a, b) in enumerate(zip(first, last, strict=False)) if a != b)
+    return first[: next(differing, len(first))]
+
+
 def _spell(match: re.Match[str]) -> str:
     code = ord(match.group())
     if code < 0x20:

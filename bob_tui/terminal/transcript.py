@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from bob_tui.protocol.text import counted
+from bob_tui.protocol.text import common_start, counted
 from bob_tui.store.folders import make_private
 from bob_tui.terminal.privacy import Privacy
 from bob_tui.terminal.process import Size
@@ -141,7 +141,7 @@ class Transcript:
             return ""
         if text.startswith(told + "\n"):
             return text[len(told) + 1 :]
-        same = os.path.commonprefix([told, text])  # noqa: RUF071
+        same = common_start(told, text)
         return text[same.rfind("\n") + 1 :]
 
     def _open_text(self) -> str:

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice, pairwise
-from os.path import commonprefix
 
-from bob_tui.protocol.text import counted, one_line, visible
+from bob_tui.protocol.text import common_start, counted, one_line, visible
 from bob_tui.ui.conversation.rows import (
     ELLIPSIS,
     INDENT,
@@ -90,8 +89,8 @@ def _compared(lines: list[Part]) -> list[Part]:
     for before, after in pairwise(runs):
         for old, new in zip(before, after, strict=False):
             if isinstance(old, PatchLine) and isinstance(new, PatchLine) and old.fill and new.fill:
-                start = len(_common_start(old.code, new.code))
-                end = len(_common_start(old.code[start:][::-1], new.code[start:][::-1]))
+                start = len(common_start(old.code, new.code))
+                end = len(common_start(old.code[start:][::-1], new.code[start:][::-1]))
                 if len(old.code[:start].lstrip()) + end > len(old.code.lstrip()) // 3:
                     old.change = range(start, len(old.code) - end)
                     new.change = range(start, len(new.code) - end)
@@ -99,14 +98,10 @@ def _compared(lines: list[Part]) -> list[Part]:
 
 
 def _share_margin(lines: list[PatchLine]) -> None:
-    common = _common_start(*(line.code for line in lines))
+    common = common_start(*(line.code for line in lines))
     widest = max((width_of(line.code) for line in lines), default=0)
     for line in lines:
         line.margin, line.widest = len(common) - len(common.lstrip()), widest
-
-
-def _common_start(*texts: str) -> str:
-    return commonprefix(texts)  # noqa: RUF071
 
 
 def _lines(patch: str, clipped: bool) -> Iterator[Part]:
