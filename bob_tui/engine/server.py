@@ -132,6 +132,7 @@ class Engine:
             await self._close_session()
             self.session = session
             session.start()
+            await asyncio.sleep(0)  # So that a question of trust is part of what is sent first.
             warm = session.settings.keep_warm_seconds
             self._warm_seconds = 0 if launch.environment.get("CI") else warm
         if self._front is not front:

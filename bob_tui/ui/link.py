@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from bob_tui.protocol.asks import Filled, Form
 from bob_tui.protocol.base import Event, UserError
-from bob_tui.protocol.session import Catalog, CaughtUp, Closed, Configured, Opened
+from bob_tui.protocol.session import Catalog, CaughtUp, Closed, Configured, KeepView, Opened
 from bob_tui.protocol.text import counted
 from bob_tui.ui.alerts import announce
 from bob_tui.ui.outcome import Outcome
@@ -29,6 +29,7 @@ class SessionLink:
         self.leaving = False
         self.unanswered: list[str] = []
         self._ready = asyncio.Event()
+        self._nothing_asked = asyncio.Event()
         self._drawn_session = ""
         self._skipped = 0
         self._trusted_workspace = ""
@@ -73,6 +74,8 @@ class SessionLink:
                 self._closed(event)
         if not self.caught_up:
             return
+        if not app.state.asks:
+            self._nothing_asked.set()
         news = batch[first_news:]
         if arrived:
             app.session_opened(same=app.state.id == self._drawn_session)
@@ -95,6 +98,7 @@ class SessionLink:
     async def _begin(self) -> None:
         app = self._app
         await self.ready()
+        await self._wait_for_trust()
         standing = "ready"
         if not app.state.status(Configured).model:
             from bob_tui.ui.models.setup import first_run
@@ -106,6 +110,13 @@ class SessionLink:
             app.main.prompt.give_back(Draft(self._first_message))
         elif message := self._first_message:
             app.submit(Draft(message))
+
+    async def _wait_for_trust(self) -> None:
+        """The project's settings may name the model, and its hooks must see the first message."""
+        app = self._app
+        if app.state.asks and not app.state.root.working:
+            await self._nothing_asked.wait()
+            await app.request(KeepView("", ""))  # Its reply comes after the new settings.
 
     def _closed(self, closed: Closed) -> None:
         app = self._app

@@ -1,6 +1,7 @@
 from tests.support.agent import until
 from tests.support.mcp_server import entry, recorded, tool
 from tests.support.project import put, put_servers
+from tests.support.workbench import dialog
 
 
 async def test_the_server_list_is_live_and_shows_tools_and_log(app, home, tmp_path):
@@ -48,3 +49,15 @@ async def test_skills_finds_new_files_and_lists_what_was_skipped(app, ws):
         await ui.shows("Cuts a [release")
         await ui.send("release")
         await ui.shows("/release")
+
+
+async def test_trust_is_settled_before_the_first_message_is_sent(app, model, ws):
+    hook = {"hooks": [{"command": "echo FROM-THE-HOOK"}]}
+    put(ws, ".bob/settings.json", {"hooks": {"UserPromptSubmit": [hook]}})
+    model.reply("Hello there.")
+    async with app(prompt="Hi") as ui:
+        await dialog(ui, "Trust this project?")
+        assert not ui.session.state.root.history
+        await ui.type("y")
+        await ui.shows("Hello there.")
+    assert "FROM-THE-HOOK" in str(model.requests[0])
