@@ -6,16 +6,11 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from bob_tui.protocol.base import UserError
 from bob_tui.protocol.conversation import Image
+from bob_tui.workspace.images import image_in
 
-MAX_IMAGE_BYTES = 3_750_000
 MAX_IMAGES = 8
-_IMAGE_STARTS = {
-    b"\x89PNG\r\n\x1a\n": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    b"GIF8": "image/gif",
-    b"RIFF": "image/webp",
-}
 
 
 @dataclass
@@ -62,22 +57,20 @@ class Content:
         if media_type.startswith("text/") or media_type.endswith(("json", "xml")):
             self.parts.append(data.decode(errors="replace"))
             return
-        # A provider refuses the whole request if an image is not of the type that it claims.
-        real_type = next(
-            (kind for start, kind in _IMAGE_STARTS.items() if data.startswith(start)), ""
-        )
-        if not real_type or not media_type.startswith("image/"):
-            reason = "only text and PNG, JPEG, GIF and WebP images can be shown"
-        elif not self.takes_images:
-            reason = "this model takes no images"
-        elif len(data) > MAX_IMAGE_BYTES:
-            reason = f"an image may have {MAX_IMAGE_BYTES:,} bytes"
-        elif len(self.images) == MAX_IMAGES:
-            reason = f"a result may have {MAX_IMAGES} images"
-        else:
-            self.images.append(Image(real_type, data))
-            return
-        self.parts.append(f"[{media_type} of {len(data):,} bytes left out: {reason}]")
+        try:
+            self.images.append(self._image(data, media_type))
+        except UserError as error:
+            self.parts.append(f"[{media_type} of {len(data):,} bytes left out: {error}]")
+
+    def _image(self, data: bytes, media_type: str) -> Image:
+        image = image_in(data, "it") if media_type.startswith("image/") else None
+        if not image:
+            raise UserError("only text and PNG, JPEG, GIF and WebP images can be shown")
+        if not self.takes_images:
+            raise UserError("this model takes no images")
+        if len(self.images) == MAX_IMAGES:
+            raise UserError(f"a result may have {MAX_IMAGES} images")
+        return image
 
 
 def _says(text: str, value: Any) -> bool:

@@ -1,11 +1,13 @@
 import base64
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bob_tui.mcp.content import Content
 from bob_tui.mcp.offers import RemoteTool, name_tools
 from bob_tui.protocol.asks import Declined, Filled
 from bob_tui.protocol.base import UserError
@@ -126,6 +128,21 @@ async def test_only_real_images_go_to_a_model_that_takes_them(connect, agent):
     assert "12 bytes left out" in content.text
     content, _ = await servers.call(*asked, takes_images=False)
     assert (content.images, "this model takes no images" in content.text) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [
+        (PNG[:40], "cut short or damaged"),
+        (PNG[:20] + (9000).to_bytes(4) + PNG[24:], "8,000 pixels a side"),
+        (b"RIFF\0\0\0\0WAVEfmt " + bytes(32), "only text and PNG"),
+    ],
+)
+def test_an_image_that_a_provider_would_refuse_is_left_out(data, reason):
+    content, encoded = Content(takes_images=True), base64.b64encode(data).decode()
+    content.add_block(SimpleNamespace(type="image", data=encoded, mime_type="image/png"))
+    assert content.images == []
+    assert reason in content.text
 
 
 async def test_a_prompts_images_are_sent(connect, agent, model):
