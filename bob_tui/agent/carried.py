@@ -11,13 +11,13 @@ from bob_tui.llm.tokens import text_tokens
 from bob_tui.protocol.conversation import Told, UserSaid
 from bob_tui.protocol.rewind import FilesChanged
 from bob_tui.protocol.text import counted
+from bob_tui.tools.todo import checklist
 
 if TYPE_CHECKING:
     from bob_tui.agent.session import Session
     from bob_tui.store.state import TaskState
 
 SHORTEST_MESSAGE = 100  # tokens; rather than cut messages shorter, old ones are left out
-_MARKS = {"open": "[ ]", "active": "[-]", "done": "[x]"}
 _TAG_TOKENS = 6
 
 
@@ -30,7 +30,7 @@ def carried_over(session: Session, task: TaskState, kept: Collection[str], budge
     sections = {
         "Rules": "\n\n".join(rules.values()),
         "Loaded skills": "\n\n".join(task.skills.values()),
-        "Todo list": "\n".join(f"{_MARKS[todo.state]} {todo.text}" for todo in task.todos),
+        "Todo list": checklist(task.todos),
         "Files that you changed": "\n".join(_changed_files(session, task)),
         "Jobs that still run": session.jobs.describe_live(),
     }

@@ -10,6 +10,7 @@ from bob_tui.agent.access import access_of, find_mode, gains, subagents_for
 from bob_tui.protocol.base import UserError, new_id
 from bob_tui.protocol.conversation import Result, Todo, TodosSet, Told, TurnOutcome, UserSaid
 from bob_tui.protocol.tasks import TaskEnded, TaskOutcome, TaskStarted
+from bob_tui.protocol.text import names_or_none
 from bob_tui.store.state import title_of
 from bob_tui.tools.todo import checklist
 
@@ -34,7 +35,7 @@ class Delegate:
         mode = access_of(self._session, self._task).mode
         names = [persona.name for persona in subagents_for(self._session.library, mode)]
         if name not in names:
-            known = ", ".join(names) or "none"
+            known = names_or_none(names)
             raise UserError(f"Mode {mode.slug} has no subagent {name!r}. It has: {known}.")
 
     async def spawn_subagent(self, name: str, description: str, forked: bool) -> Result:

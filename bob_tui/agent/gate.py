@@ -128,9 +128,7 @@ class Gate:
         for call in calls:
             with self._failing(call):
                 edit = await self._prepare(call, staged)
-                if isinstance(edit, Prepared):  # There is nothing to change.
-                    self._finish(call, await edit.run(Accept()))
-                    continue
+                assert isinstance(edit, PreparedEdit)
                 await decide(session, self._task, [call], Edits((edit.change,)), only_denials=True)
                 staged[edit.change.path] = edit.change
                 edits.append((call, edit))
@@ -229,7 +227,7 @@ class Gate:
         return any(result.status == "rejected" for _, result in self._settled)
 
 
-def _with_user_words(result: Result, accept: Accept, proposal: object) -> Result:
+def _with_user_words(result: Result, accept: Accept, proposal: Proposal) -> Result:
     proposed = proposal.command if isinstance(proposal, Command) else None
     edited = accept.command is not None and accept.command != proposed
     lines = [

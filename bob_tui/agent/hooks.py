@@ -101,8 +101,8 @@ async def _run(session: "Session", hook: Hook, given: bytes) -> tuple[int, str, 
         raise UserError(f"was not run: {reason}")
     shell = shutil.which("bash", path=session.environment.get("PATH")) or "/bin/sh"
     try:
-        transport, watch = await asyncio.get_running_loop().subprocess_exec(
-            _Watch,
+        transport, process = await asyncio.get_running_loop().subprocess_exec(
+            _HookProcess,
             *(shell, "-c", hook.command),
             cwd=session.workspace.root,
             env=session.environment,
@@ -115,21 +115,21 @@ async def _run(session: "Session", hook: Hook, given: bytes) -> tuple[int, str, 
         assert isinstance(stdin, asyncio.WriteTransport)
         stdin.write(given)
         stdin.close()
-        await asyncio.wait([watch.exited], timeout=hook.timeout)
+        await asyncio.wait([process.exited], timeout=hook.timeout)
         if (status := transport.get_returncode()) is None:
             raise UserError(f"was stopped after {hook.timeout:g} s")
         # A child that it left running may hold the pipes open for ever.
-        await asyncio.wait([watch.drained], timeout=_DRAIN_SECONDS)
-        return status, watch.text(1), watch.text(2)
+        await asyncio.wait([process.drained], timeout=_DRAIN_SECONDS)
+        return status, process.text(1), process.text(2)
     finally:
         if transport.get_returncode() is None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(transport.get_pid(), signal.SIGKILL)
-            await asyncio.wait([watch.exited], timeout=1)
+            await asyncio.wait([process.exited], timeout=1)
         transport.close()
 
 
-class _Watch(asyncio.SubprocessProtocol):
+class _HookProcess(asyncio.SubprocessProtocol):
     """Keeps the start of each output, and reads on so that the hook never blocks."""
 
     def __init__(self) -> None:

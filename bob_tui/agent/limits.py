@@ -27,9 +27,7 @@ class CappedError(UserError):
     pass
 
 
-class Watch:
-    """Watches one turn of one task."""
-
+class TurnLimits:
     def __init__(self, session: Session, task: TaskState) -> None:
         self._session, self._task = session, task
         self._requests = 0

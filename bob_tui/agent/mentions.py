@@ -108,30 +108,23 @@ def _check_open(location: Location) -> None:
 
 
 def _uncommitted(workspace: Workspace) -> str:
-    from bob_tui.diff.patch import format_patch
-    from bob_tui.workspace.git import GitError, git
+    from bob_tui.agent.quoted_changes import open_changes, patch_within
+    from bob_tui.workspace.git import GitError, git_text
     from bob_tui.workspace.git_changes import working_changes
 
     try:
-        base = git(workspace.root, "rev-parse", "--verify", "--quiet", "HEAD")
+        base = git_text(workspace.root, "rev-parse", "--verify", "--quiet", "HEAD")
     except GitError:  # nothing is committed yet, so everything is new
-        base = git(workspace.root, "hash-object", "-t", "tree", "--stdin")
-    patches, left_out, withheld, room = [], [], 0, PAGE_CHARACTERS
-    for change in working_changes(workspace.root, base.decode().strip()):
-        paths = (change.path, change.old_path or change.path)
-        if not all(workspace.locate(path).open_to_model for path in paths):
-            withheld += 1
-        elif len(patch := format_patch([change]).decode(errors="replace")) > room:
-            left_out.append(change.path)
-        else:
-            patches.append(patch)
-            room -= len(patch)
+        base = git_text(workspace.root, "hash-object", "-t", "tree", "--stdin")
+    changes = working_changes(workspace.root, base)
+    shown = open_changes(workspace, changes)
+    text, left_out = patch_within(shown, PAGE_CHARACTERS)
     if left_out:
         files = counted(len(left_out), "changed file")
-        patches.append(f"[No room for {files}: {', '.join(left_out[:100])}]\n")
-    if withheld:
-        patches.append(f"[{counted(withheld, 'ignored or secret file')} withheld]\n")
-    return "".join(patches) or "There are no uncommitted changes."
+        text += f"[No room for {files}: {', '.join(left_out[:100])}]\n"
+    if withheld := len(changes) - len(shown):
+        text += f"[{counted(withheld, 'ignored or secret file')} withheld]\n"
+    return text or "There are no uncommitted changes."
 
 
 def _attach(name: str, text: str) -> Attachment:

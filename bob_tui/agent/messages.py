@@ -23,7 +23,7 @@ from bob_tui.protocol.conversation import (
     UserSaid,
 )
 from bob_tui.protocol.tasks import ModeSet
-from bob_tui.settings.loading import nearest
+from bob_tui.protocol.text import did_you_mean
 from bob_tui.store.state import title_of
 from bob_tui.tools.execute import run_user_command
 from bob_tui.tools.skill import load_skill
@@ -130,7 +130,7 @@ def _check_invocation(session: Session, text: str) -> None:
     # A headless run sends its prompt before servers have listed theirs.
     if name and name not in known and not (":" in name and session.library.servers):
         listed = ", ".join(f"/{each}" for each in known[:40])
-        hint = nearest(f"/{name}", (f"/{each}" for each in known))
+        hint = did_you_mean(f"/{name}", (f"/{each}" for each in known))
         raise UserError(f"There is no command /{name}.{hint} This project has {listed}.")
 
 

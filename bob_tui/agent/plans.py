@@ -9,6 +9,7 @@ from bob_tui.protocol.base import UserError
 from bob_tui.protocol.conversation import ModelReplied, ToolFinished
 from bob_tui.protocol.tasks import ModeSet
 from bob_tui.workspace.files import read_bytes
+from bob_tui.workspace.text import shown_text
 
 if TYPE_CHECKING:
     from bob_tui.agent.session import Session
@@ -43,5 +44,5 @@ def _plan_file(session: Session, task: TaskState) -> tuple[str, str]:
             if call.id in written and path.endswith((".md", ".txt")):
                 location = session.workspace.resolve(path)
                 if location.real.is_file():
-                    return location.name, read_bytes(location).decode("utf-8-sig", "replace")
+                    return location.name, shown_text(read_bytes(location))
     return "", ""

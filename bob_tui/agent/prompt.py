@@ -15,7 +15,7 @@ from bob_tui.llm.model import Prompt
 from bob_tui.tools.mcp import mcp_tools
 from bob_tui.tools.registry import BUILT_IN
 from bob_tui.tools.schemas import spec_of
-from bob_tui.workspace.git import GitError, git
+from bob_tui.workspace.git import GitError, git_text
 
 if TYPE_CHECKING:
     from bob_tui.agent.session import Session
@@ -97,8 +97,8 @@ class Prompts:
     def _facts(self) -> str:
         workspace = self._session.workspace
         try:
-            branch = git(workspace.root, "branch", "--show-current").decode(errors="replace")
-            repository = f"git, on {branch.strip() or 'a detached HEAD'}"
+            branch = git_text(workspace.root, "branch", "--show-current")
+            repository = f"git, on {branch or 'a detached HEAD'}"
         except GitError as error:
             outside = "not a git repository" in str(error)
             repository = "not in git" if outside else "git does not work here"

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from bob_tui.agent.session import Session
     from bob_tui.store.state import TaskState
 
-Job = Callable[["Session", "TaskState"], Coroutine[Any, Any, None]]
+TurnBody = Callable[["Session", "TaskState"], Coroutine[Any, Any, None]]
 
 _log = logging.getLogger(__name__)
 
@@ -43,14 +43,14 @@ class Turns:
     def running(self) -> bool:
         return bool(self._workers)
 
-    def wake(self, task: TaskState, job: Job = work) -> None:
+    def wake(self, task: TaskState, body: TurnBody = work) -> None:
         """Starts a turn, unless one is running. If that one is being stopped, this follows it."""
         if task.id in self._stopping:
             self._wanted_after_stop.add(task.id)
         if task.id in self._workers or self.closing:
             return
         self._session.emit(TurnStarted(task.id, time.time()))
-        worker = self._workers[task.id] = asyncio.create_task(job(self._session, task))
+        worker = self._workers[task.id] = asyncio.create_task(body(self._session, task))
         worker.add_done_callback(lambda _: self._finish(task))
 
     def begin(self, child: TaskState) -> None:

@@ -19,7 +19,7 @@ from bob_tui.customize.library import Library, load_library
 from bob_tui.llm.models import NO_MODEL, Models
 from bob_tui.llm.providers import model_sources
 from bob_tui.protocol.base import UserError
-from bob_tui.protocol.text import one_line
+from bob_tui.protocol.text import file_line, one_line
 from bob_tui.settings.file import user_settings_path
 from bob_tui.settings.loading import load_settings
 from bob_tui.settings.schema import Settings
@@ -87,8 +87,7 @@ def _found(library: Library) -> Iterator[tuple[str, list[Finding]]]:
         for name, server in library.servers.items()
     ]
     skipped = [
-        Finding(f"{each.path}:{each.line}" if each.line else each.path, "warning", each.reason)
-        for each in library.skipped
+        Finding(file_line(each.path, each.line), "warning", each.reason) for each in library.skipped
     ]
     for section in ("modes", "personas", "skills", "commands", "workflows"):
         entries = getattr(library, section).items()

@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from bob_tui.cli.arguments import GROUP_OPTIONS, SETTING_OPTIONS, SWITCHES
@@ -15,13 +16,17 @@ def launch_of(arguments: Namespace, headless: bool = False) -> Launch:
     names = (*SETTING_OPTIONS, *SWITCHES, "allow_commands")
     options: dict[str, Any] = {name: given[name] for name in names if given.get(name) is not None}
     options |= {name: ",".join(given[name]) for name in GROUP_OPTIONS if given.get(name)}
-    if not os.path.isdir(arguments.workspace):
-        raise UserError(f"The workspace {arguments.workspace} is not a folder.")
-    try:
-        workspace = os.path.realpath(arguments.workspace)
-    except FileNotFoundError as error:
-        raise UserError("The current folder no longer exists.") from error
+    workspace = str(workspace_of(arguments))
     if workspace != well_formed(workspace):
         raise UserError(f"The path {workspace} is not UTF-8. Rename the folder to work in it.")
     resume, trust = given.get("resume", ""), given.get("trust", False)
     return Launch(workspace, dict(os.environ), options, resume, trust, headless)
+
+
+def workspace_of(arguments: Namespace) -> Path:
+    if not os.path.isdir(arguments.workspace):
+        raise UserError(f"The workspace {arguments.workspace} is not a folder.")
+    try:
+        return Path(os.path.realpath(arguments.workspace))
+    except FileNotFoundError as error:
+        raise UserError("The current folder no longer exists.") from error

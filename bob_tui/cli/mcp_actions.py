@@ -12,22 +12,23 @@ from typing import Any
 
 import msgspec
 
+from bob_tui.cli.launch import workspace_of
 from bob_tui.customize.entries import Server
 from bob_tui.customize.library import Library, home_folder, load_library
 from bob_tui.customize.server_editing import add_server, remove_server, server_files
 from bob_tui.mcp.connection import AskUser
-from bob_tui.mcp.servers import McpServers
+from bob_tui.mcp.servers import McpServers, unknown_server
 from bob_tui.protocol.asks import Answer, Ask, Declined, Filled, Form
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.mcp import ServerSummary
-from bob_tui.protocol.text import counted, one_line, visible
+from bob_tui.protocol.text import counted, file_line, one_line, visible
 from bob_tui.store.server_switches import read_switches, save_switch
 from bob_tui.store.trust import grant_trust
 from bob_tui.workspace.paths import Workspace
 
 
 def _add(arguments: Namespace) -> int:
-    root, name = _root(arguments), arguments.name
+    root, name = workspace_of(arguments), arguments.name
     path = add_server(_files(root, arguments.scope), name, _entry(arguments))
     library = _library(arguments)
     # The user has just typed this entry. Whatever else the project asks for still waits.
@@ -71,14 +72,13 @@ def _pairs(given: list[str], separator: str, option: str) -> dict[str, str]:
 
 
 def _remove(arguments: Namespace) -> int:
-    root, name = _root(arguments), arguments.name
+    root, name = workspace_of(arguments), arguments.name
     servers = load_library(Workspace(root), os.environ, trust_all=True).servers
     scopes = [arguments.scope] if arguments.scope else ["project", "user"]
     path = remove_server([path for scope in scopes for path in _files(root, scope)], name)
     if path is None:
         where = f" in the {arguments.scope}'s mcp.json" if arguments.scope else ""
-        known = ", ".join(servers) or "none"
-        raise UserError(f"There is no MCP server {name!r}{where}. The servers are: {known}.")
+        raise unknown_server(name, servers, where)
     if name in read_switches(root):
         save_switch(root, name, None)
     left = {server.url for server in _library(arguments).servers.values()}
@@ -94,7 +94,7 @@ def _list(arguments: Namespace) -> int:
     library = _library(arguments)
 
     async def check() -> tuple[ServerSummary, ...]:
-        async with _connected(_root(arguments), library.servers) as servers:
+        async with _connected(workspace_of(arguments), library.servers) as servers:
             return servers.summaries()
 
     found = asyncio.run(check())
@@ -109,7 +109,7 @@ def _list(arguments: Namespace) -> int:
             print(f"{'':{width}}  {'':11}  {one_line(each.target)}  ({each.source})")
     for skipped in library.skipped:
         if skipped.path.endswith("mcp.json"):
-            place = f"{skipped.path}:{skipped.line}" if skipped.line else skipped.path
+            place = file_line(skipped.path, skipped.line)
             print(visible(f"Skipped {place}: {skipped.reason}"), file=sys.stderr)
     return int(any(each.problem for each in found))
 
@@ -125,12 +125,12 @@ def _standing(server: ServerSummary) -> str:
 def _login(arguments: Namespace) -> int:
     name, known = arguments.name, _library(arguments).servers
     if name not in known:
-        raise UserError(
-            f"There is no MCP server {name!r}. The servers are: {', '.join(known) or 'none'}."
-        )
+        raise unknown_server(name, known)
 
     async def log_in() -> int:
-        async with _connected(_root(arguments), {name: known[name]}, _ask_in_terminal) as servers:
+        async with _connected(
+            workspace_of(arguments), {name: known[name]}, _ask_in_terminal
+        ) as servers:
             if not await servers.log_in(name):
                 print("Not logged in.", file=sys.stderr)
                 return 1
@@ -183,14 +183,8 @@ async def _connected(
         await servers.close()
 
 
-def _root(arguments: Namespace) -> Path:
-    if not os.path.isdir(arguments.workspace):
-        raise UserError(f"The workspace {arguments.workspace} is not a folder.")
-    return Path(arguments.workspace).resolve()
-
-
 def _library(arguments: Namespace) -> Library:
-    return load_library(Workspace(_root(arguments)), os.environ, arguments.trust)
+    return load_library(Workspace(workspace_of(arguments)), os.environ, arguments.trust)
 
 
 def _files(root: Path, scope: str) -> list[Path]:

@@ -10,6 +10,7 @@ from bob_tui.client.sessions import delete_session, stop_session
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.text import one_line
 from bob_tui.store.export import export_markdown
+from bob_tui.store.folders import short_path
 from bob_tui.store.sessions import find_session, list_sessions, load_state
 
 
@@ -38,17 +39,12 @@ def _list(as_json: bool) -> None:
     if not found:
         print("There are no sessions yet.")
         return
-    home = f"{Path.home()}/"
     rows = [("ID", "STATE", "UPDATED", "WORKSPACE", "TITLE")] + [
         (
             info.id,
             "running" if info.running else "stored",
             time.strftime("%Y-%m-%d %H:%M", time.localtime(info.updated)),
-            one_line(
-                f"~/{info.workspace[len(home) :]}"
-                if info.workspace.startswith(home)
-                else info.workspace
-            ),
+            one_line(short_path(info.workspace)),
             one_line(info.title),
         )
         for info in found

@@ -11,6 +11,7 @@ from bob_tui.customize.scope import read_text
 from bob_tui.customize.servers import SERVER_FILES, server_section
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import FileChange
+from bob_tui.protocol.text import file_line
 from bob_tui.store.folders import write_private
 from bob_tui.workspace.writing import write_changes
 
@@ -51,7 +52,7 @@ def _open(path: Path) -> tuple[JsonText, str, dict[str, Any]]:
         document = JsonText(read_text(path) if os.path.lexists(path) else "")
         return document, *server_section(document)
     except EntryError as error:
-        place = f"{path}:{error.line}" if error.line else path
+        place = file_line(path, error.line)
         raise UserError(f"{place}: {error}. Nothing was changed.") from error
 
 

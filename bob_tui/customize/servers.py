@@ -85,7 +85,7 @@ def load_servers(
 
 def server_section(document: JsonText) -> tuple[str, dict[str, Any]]:
     """The key under which the file lists its servers, and the servers."""
-    Fields(document.value, "the file")
+    Fields(document.value, "the file")  # raises unless it is a mapping
     keys = (key for key in document.value if re.fullmatch(r"(?i)(mcp[-_ ]?)?servers", key))
     key = next(keys, "mcpServers")
     section = document.value.get(key, {})

@@ -9,7 +9,7 @@ from bob_tui.store.folders import write_private
 def save_user_settings(**values: object) -> None:
     """Keeps the file's comments and other keys. None removes a key."""
     path = user_settings_path().resolve()
-    read_settings_file(path)
+    read_settings_file(path)  # raises for a broken file, which must not be replaced
     document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "version = 1\n")
     for key, value in values.items():
         if value is None:

@@ -30,13 +30,21 @@ def plain(text: str) -> str:
     return well_formed(text).replace("\r\n", "\n")
 
 
+def source_bytes(source: str) -> bytes:
+    """What `Document.spliced` gives, as it goes to disk."""
+    return source.encode(errors="surrogateescape")
+
+
 class Document:
     """`text` has no BOM, LF for every line ending, and U+FFFD for each byte that is not UTF-8."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, data: bytes) -> None:
+        try:
+            source, self.is_utf8 = data.decode(), True
+        except UnicodeDecodeError:
+            source, self.is_utf8 = data.decode(errors="surrogateescape"), False
         self.bom = BOM if source.startswith(BOM) else ""
         self._source = source.removeprefix(BOM)
-        self.is_utf8 = _is_utf8(self._source)
         shown = self._source if self.is_utf8 else well_formed(self._source)
         # Taking out one character is twice as quick as replacing two.
         lone = _LONE_CR.search(shown) if "\r" in shown else None
@@ -128,13 +136,6 @@ class Document:
                 "text to ASCII and leave its other characters where they are, or convert the file "
                 "first with iconv."
             )
-
-
-def _is_utf8(source: str) -> bool:
-    try:
-        return source.isascii() or bool(source.encode())
-    except UnicodeEncodeError:
-        return False
 
 
 def _joined(text: str, splices: Iterable[Splice]) -> str:

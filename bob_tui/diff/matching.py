@@ -16,6 +16,7 @@ _LISTED = 10
 _MISSES_EXPLAINED = 3
 _AROUND = 100
 _FEW = 4
+_RARE_WORD = 1000
 _MISCOUNTED = 2
 _Key = Callable[[str], str]
 
@@ -83,8 +84,7 @@ class _Matcher:
     def __init__(self, document: Document, may_quote: bool) -> None:
         self._document, self._may_quote = document, may_quote
         self._haystacks: dict[_Key, str] = {}
-        self._word: str | None = None
-        self._holders: list[int] = []
+        self._holders: dict[str, list[int] | None] = {}
 
     def place(self, block: Block) -> _Placed:
         if not block.search:
@@ -170,15 +170,23 @@ class _Matcher:
             key=lambda pair: len(pair[0]),
             default=("", 0),
         )
-        if word != self._word:
-            self._word, self._holders = word, [at for at, line in enumerate(lines) if word in line]
-        places = [at - row for at in self._holders if at >= row]
-        if len(places) * len(keys) * _FEW <= len(lines):
+        holders = self._lines_holding(word)
+        if holders is not None and len(holders) * len(keys) * _FEW <= len(lines):
+            places = (at - row for at in holders if at >= row)
             return [at for at in places if list(map(key, lines[at : at + len(keys)])) == keys]
         if key not in self._haystacks:
             self._haystacks[key] = "\n".join(["", *map(key, lines), ""])
         haystack, needle = self._haystacks[key], "\n".join(["", *keys, ""])
         return _lines_of(haystack, list(_occurrences(haystack, needle)))
+
+    def _lines_holding(self, word: str) -> list[int] | None:
+        """None for a word that is too common to narrow the search."""
+        if word not in self._holders:
+            text = self._document.text
+            starts = list(islice(_occurrences(text, word), _RARE_WORD + 1))
+            is_rare = len(starts) <= _RARE_WORD
+            self._holders[word] = list(dict.fromkeys(_lines_of(text, starts))) if is_rare else None
+        return self._holders[word]
 
     def _choose(self, lines: list[int], block: Block) -> int | None:
         """A hint settles it if one match is at least twice as near as any other.

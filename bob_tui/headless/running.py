@@ -19,6 +19,7 @@ from bob_tui.protocol.conversation import (
     Usage,
 )
 from bob_tui.protocol.session import Catalog, CaughtUp, Closed, Configured, EndSession
+from bob_tui.protocol.text import file_line
 from bob_tui.store.state import SessionState
 
 DONE, FAILED, WRONG_USAGE, REFUSED, INTERRUPTED = 0, 1, 2, 3, 130
@@ -86,7 +87,7 @@ class _Run:
         if not self._state.status(Configured).model:
             raise UserError(_NO_MODEL)
         for skipped in self._state.status(Catalog).skipped:
-            place = f"{skipped.path}:{skipped.line}" if skipped.line else skipped.path
+            place = file_line(skipped.path, skipped.line)
             self._printer.problem("warning", f"Skipped {place}: {skipped.reason}")
 
     def _take(self, event: Event) -> int | None:

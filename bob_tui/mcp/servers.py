@@ -1,7 +1,7 @@
 """A session's MCP servers. The SDK is imported only when one of them starts."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from bob_tui.protocol.base import ROOT_TASK, Event, UserError
 from bob_tui.protocol.conversation import Activity, Attachment, Notice
 from bob_tui.protocol.mcp import McpStatus, ServerDetails, ServerSummary, ToolSummary
 from bob_tui.protocol.session import Entry
+from bob_tui.protocol.text import names_or_none
 from bob_tui.store.server_switches import read_switches, save_switch
 
 MAX_ATTACHED_CHARACTERS = 100_000
@@ -231,8 +232,7 @@ class McpServers:
 
     def _named(self, name: str) -> Connection:
         if name not in self._connections:
-            known = ", ".join(self._connections) or "none"
-            raise UserError(f"There is no MCP server {name!r}. The servers are: {known}.")
+            raise unknown_server(name, self._connections)
         return self._connections[name]
 
     def _trusted(self, name: str) -> Connection:
@@ -278,6 +278,11 @@ class McpServers:
             self._status = status
             self._emit(status)
         self.on_change()
+
+
+def unknown_server(name: str, known: Iterable[str], where: str = "") -> UserError:
+    servers = names_or_none(known)
+    return UserError(f"There is no MCP server {name!r}{where}. The servers are: {servers}.")
 
 
 def _offered(connection: Connection) -> list[RemoteTool]:

@@ -11,7 +11,7 @@ from typing import Literal
 
 import msgspec
 
-from bob_tui.store.folders import data_folder, make_private, write_private
+from bob_tui.store.folders import data_folder, make_private, read_if_sound, write_private
 
 
 class _Value(msgspec.Struct):
@@ -57,9 +57,6 @@ class TokenStore:
             return True
 
     def _values(self) -> dict[str, _Value]:
-        try:
-            values = msgspec.json.decode(self._path.read_bytes(), type=_File).values
-        except (FileNotFoundError, msgspec.DecodeError):
-            return {}
-        now = time.time()
+        stored, now = read_if_sound(self._path, _File), time.time()
+        values = stored.values if stored else {}
         return {key: each for key, each in values.items() if not each.expires or each.expires > now}

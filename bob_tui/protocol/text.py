@@ -1,6 +1,7 @@
-"""Makes outside text safe to store and to show."""
+"""Makes outside text safe to store and to show, and words what every layer has to say."""
 
 import re
+from collections.abc import Iterable
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ACTIVE = re.compile(
@@ -26,6 +27,24 @@ def one_line(text: str) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def names_or_none(names: Iterable[str]) -> str:
+    return ", ".join(names) or "none"
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A further sentence that names the closest known word, if one is close."""
+    import difflib
+
+    found = difflib.get_close_matches(word, list(known), cutoff=0.5)
+    found.sort(key=lambda name: sorted(name) != sorted(word))  # Swapped letters come first.
+    return f" Did you mean {found[0]}?" if found else ""
+
+
+def file_line(path: object, line: int) -> str:
+    """Line 0 means the whole file."""
+    return f"{path}:{line}" if line else str(path)
 
 
 def common_start(*texts: str) -> str:

@@ -1,6 +1,5 @@
 """Layers the settings files, the environment and the options, and says where a mistake is."""
 
-import difflib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource
 from pydantic_settings import SettingsError as UnreadableVariableError
 
+from bob_tui.protocol.text import did_you_mean
 from bob_tui.settings.file import (
     PROJECT_SETTINGS,
     SettingsError,
@@ -53,20 +53,13 @@ def load_settings(
         for key, value in layer.items():
             places[key] = place.replace("{}", spell(key))
             if key not in Settings.model_fields:
-                known = map(spell, Settings.model_fields)
-                raise SettingsError(f"{places[key]} is not a setting.{nearest(spell(key), known)}")
+                hint = did_you_mean(spell(key), map(spell, Settings.model_fields))
+                raise SettingsError(f"{places[key]} is not a setting.{hint}")
             values[key] = _combined(key, values.get(key), value)
     try:
         return _Layered(**values)
     except ValidationError as error:
         raise SettingsError("\n".join(_problems(error, places))) from None
-
-
-def nearest(word: str, known: Iterable[str]) -> str:
-    """A sentence that names the closest known word, if one is close."""
-    found = difflib.get_close_matches(word, list(known), cutoff=0.5)
-    found.sort(key=lambda name: sorted(name) != sorted(word))  # Swapped letters come first.
-    return f" Did you mean {found[0]}?" if found else ""
 
 
 def _from_environment(environment: Mapping[str, str]) -> dict[str, Any]:
@@ -97,5 +90,5 @@ def _problems(error: ValidationError, places: Mapping[str, str]) -> Iterable[str
         key = str(problem["loc"][0])
         given = "" if key == "api_key" else f", not {problem['input']!r}"
         is_group = key in ("allow", "disable_tool_groups")
-        hint = nearest(str(problem["input"]), GROUPS) if is_group else ""
+        hint = did_you_mean(str(problem["input"]), GROUPS) if is_group else ""
         yield f"{places[key]}: {problem['msg'].replace('Input should', 'must')}{given}.{hint}"

@@ -1,11 +1,15 @@
-"""Where the user's data lives, and how a private file is written."""
+"""Where the user's data lives, and how a private file is written and read."""
 
 import hashlib
 import os
 import tempfile
 from pathlib import Path
+from typing import TypeVar
 
+import msgspec
 import platformdirs
+
+_Stored = TypeVar("_Stored", bound=msgspec.Struct)
 
 
 def data_folder() -> Path:
@@ -20,6 +24,12 @@ def session_folder(session: str) -> Path:
 def project_folder(workspace: Path) -> Path:
     """Holds what is remembered about one workspace, outside it."""
     return data_folder() / "projects" / hashlib.sha256(bytes(workspace)).hexdigest()[:16]
+
+
+def short_path(path: str) -> str:
+    """With the user's home as `~`."""
+    home = Path.home()
+    return str("~" / Path(path).relative_to(home)) if Path(path).is_relative_to(home) else path
 
 
 def make_private(folder: Path) -> Path:
@@ -40,3 +50,11 @@ def write_private(path: Path, content: bytes) -> None:
     except BaseException:
         os.unlink(scratch)
         raise
+
+
+def read_if_sound(path: Path, kind: type[_Stored]) -> _Stored | None:
+    """None if the JSON file is missing, damaged or of another version."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (OSError, msgspec.DecodeError):
+        return None

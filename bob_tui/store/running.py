@@ -1,11 +1,12 @@
 """The sessions that run on this machine, found without reading any journal."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from bob_tui.store.folders import session_folder, write_private
+from bob_tui.store.folders import read_if_sound, session_folder, write_private
 from bob_tui.store.lock import holder
 from bob_tui.store.sockets import socket_folder
 
@@ -28,10 +29,9 @@ def running_sessions(workspace: Path) -> list[Running]:
     """The one that was attached or left most recently comes first."""
     found, wanted = [], os.path.realpath(workspace)
     for path in socket_folder().glob("*.session"):
-        try:
-            running = msgspec.json.decode(path.read_bytes(), type=Running)
-            if running.workspace == wanted and holder(session_folder(running.id)):
-                found.append((path.stat().st_mtime, running))
-        except (OSError, msgspec.DecodeError):  # Its engine has just ended, or is another version.
-            continue
+        running = read_if_sound(path, Running)
+        if running and running.workspace == wanted:
+            with suppress(OSError):  # Its engine has just ended.
+                if holder(session_folder(running.id)):
+                    found.append((path.stat().st_mtime, running))
     return [running for _, running in sorted(found, key=lambda pair: -pair[0])]

@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from bob_tui.store.folders import project_folder, write_private
+from bob_tui.store.folders import project_folder, read_if_sound, write_private
 
 
 class _Switches(msgspec.Struct):
@@ -14,10 +14,8 @@ class _Switches(msgspec.Struct):
 
 
 def read_switches(workspace: Path) -> dict[str, bool]:
-    try:
-        return msgspec.json.decode(_path(workspace).read_bytes(), type=_Switches).enabled
-    except (OSError, msgspec.DecodeError):
-        return {}
+    stored = read_if_sound(_path(workspace), _Switches)
+    return stored.enabled if stored else {}
 
 
 def save_switch(workspace: Path, server: str, enabled: bool | None) -> None:

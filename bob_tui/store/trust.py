@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from bob_tui.protocol.trust import TrustItem
-from bob_tui.store.folders import project_folder, write_private
+from bob_tui.store.folders import project_folder, read_if_sound, write_private
 
 
 class Trust(msgspec.Struct, frozen=True):
@@ -23,10 +23,7 @@ class Trust(msgspec.Struct, frozen=True):
 
 def read_trust(workspace: Path) -> Trust:
     """A record that cannot be read trusts nothing."""
-    try:
-        return msgspec.json.decode(_path(workspace).read_bytes(), type=Trust)
-    except (OSError, msgspec.DecodeError):
-        return Trust(1)
+    return read_if_sound(_path(workspace), Trust) or Trust(1)
 
 
 def grant_trust(workspace: Path, items: Iterable[TrustItem], *, folder: bool) -> None:

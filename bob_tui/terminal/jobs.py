@@ -10,7 +10,7 @@ from bob_tui.protocol.terminal import SHELL, JobList, JobNumbered, WatchTerminal
 from bob_tui.protocol.text import one_line
 from bob_tui.terminal.environment import Origin, terminal_environment
 from bob_tui.terminal.job import Job
-from bob_tui.terminal.process import Spawner
+from bob_tui.terminal.spawner_link import Spawner
 from bob_tui.terminal.transcript import TAIL_CHARACTERS
 from bob_tui.terminal.viewer import Viewer
 

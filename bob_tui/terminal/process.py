@@ -7,8 +7,6 @@ import marshal
 import os
 import socket
 import struct
-import subprocess
-import sys
 import termios
 import time
 from collections.abc import Callable, Sequence
@@ -16,7 +14,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from bob_tui.protocol.base import UserError
-from bob_tui.terminal.environment import command_environment
+from bob_tui.terminal.spawner_link import Spawner
 
 READ_BYTES = 65536
 # Output that is costly to render is read in smaller portions, so that the engine stays responsive.
@@ -33,44 +31,6 @@ InputMode = Literal["lines", "secret", "keys"]
 class Size(NamedTuple):
     columns: int
     rows: int
-
-
-class Spawner:
-    """The spawner process, which is started when first needed."""
-
-    def __init__(self) -> None:
-        self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
-
-    def start(self) -> socket.socket:
-        if self._running and self._running[0].poll() is not None:
-            self.close()
-        if not self._running:
-            ours, theirs = socket.socketpair()
-            with theirs:
-                process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "bob_tui.terminal.spawner"],
-                    stdin=theirs.fileno(),
-                    stdout=subprocess.DEVNULL,
-                    cwd="/",
-                    env=command_environment(os.environ),
-                    start_new_session=True,
-                )
-            self._running = process, ours
-        return self._running[1]
-
-    def open_line(self) -> socket.socket:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            socket.send_fds(self.start(), [b"+"], [theirs.fileno()])
-        ours.setblocking(False)
-        return ours
-
-    def close(self) -> None:
-        if self._running:
-            (process, control), self._running = self._running, None
-            control.close()
-            process.kill()
-            process.wait()
 
 
 class Process:

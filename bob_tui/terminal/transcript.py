@@ -42,9 +42,8 @@ class Ends:
         if (lines_in_head := head.count("\n")) >= HEAD_LINES or head.rfind("\n") > len(head) // 2:
             head = "\n".join(head.split("\n")[: min(lines_in_head, HEAD_LINES)])
         tail = self.tail[len(head) - self.characters :]
-        if (lines_in_tail := tail.count("\n")) > TAIL_LINES or 0 <= tail.find("\n") < len(
-            tail
-        ) // 2:
+        lines_in_tail = tail.count("\n")
+        if lines_in_tail > TAIL_LINES or 0 <= tail.find("\n") < len(tail) // 2:
             tail = "\n".join(tail.split("\n")[-min(lines_in_tail, TAIL_LINES + 1) :])
         lines = self.newlines - head.count("\n") - tail.count("\n") - 1
         characters = counted(self.characters - len(head) - len(tail), "character")

@@ -8,7 +8,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from bob_tui.diff.blocks import parse_diff
-from bob_tui.diff.document import BOM, Splice, plain
+from bob_tui.diff.document import BOM, Splice, plain, source_bytes
 from bob_tui.diff.matching import apply_blocks
 from bob_tui.diff.nearest import describe_miss
 from bob_tui.diff.replacing import literal_splices, regex_splices
@@ -16,7 +16,7 @@ from bob_tui.protocol.base import UserError
 from bob_tui.protocol.text import counted, well_formed
 from bob_tui.tools.base import Arguments, ArgumentsT, Context, PreparedEdit, Tool
 from bob_tui.tools.edit_target import ENDINGS_STAY, Target
-from bob_tui.workspace.files import count_lines, encode
+from bob_tui.workspace.files import count_lines
 
 _LISTED_LINES = 12
 
@@ -57,7 +57,7 @@ def write_file(arguments: WriteFile, context: Context) -> PreparedEdit:
     else:
         source = well_formed(arguments.content)
         source = source if source.startswith(BOM) else document.bom + source
-    lines = counted(count_lines(encode(source)), "line")
+    lines = counted(count_lines(source_bytes(source)), "line")
     done = f"{'Rewrote' if target.exists else 'Created'} {target.name} ({lines})."
     if "\r\n" in arguments.content and document.text and not document.has_crlf:
         done += f" {ENDINGS_STAY}"

@@ -1,12 +1,12 @@
 """The file that an edit tool works on, and what the model knows of it."""
 
-import codecs
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from bob_tui.diff.document import Document
+from bob_tui.diff.document import Document, source_bytes
 from bob_tui.diff.elision import stand_in
+from bob_tui.diff.model import is_binary
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import FileChange
 from bob_tui.store.state import TaskState
@@ -15,12 +15,10 @@ from bob_tui.workspace.files import (
     MAX_FILE_BYTES,
     MEGABYTE,
     MissingFileError,
-    decode,
     digest,
-    encode,
-    is_binary,
     read_bytes,
 )
+from bob_tui.workspace.text import is_utf16
 
 Knowledge = Literal["unread", "stale", "partial", "whole"]
 ENDINGS_STAY = "Edits see every line ending as \\n and keep the file's; convert with a command."
@@ -82,14 +80,14 @@ class Target:
         data = self._data or b""
         if not self.exists and not may_be_new:
             raise UserError(f"{self.name} does not exist. Check the path, or use write_file.")
-        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        if is_utf16(data):
             raise UserError(
                 f"{self.name} is UTF-16, so an edit in UTF-8 would mix two encodings. "
                 "Convert it with iconv first, and back afterwards."
             )
         if is_binary(data):
             raise UserError(f"{self.name} is a binary file. Use a command to change it.")
-        return Document(decode(data))
+        return Document(data)
 
     def staleness(self) -> str:
         changed = self._knowledge == "stale"
@@ -111,7 +109,7 @@ class Target:
     def changed_to(
         self, source: str | None, done: str, caution: str = "", whole: bool = False
     ) -> PreparedEdit:
-        after = None if source is None else encode(source)
+        after = None if source is None else source_bytes(source)
         if after == self._data:
             endings = f" {ENDINGS_STAY}" * (b"\r\n" in (after or b""))
             raise UserError(f"No change: {self.name} would be exactly as it is now.{endings}")

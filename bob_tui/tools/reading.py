@@ -43,7 +43,7 @@ def first_that_fits(stages: Iterable[Iterable[str]]) -> str:
 
 def counts_by_file(counts: Mapping[str, int], noun: str, plural: str = "") -> Iterable[str]:
     """The files with the most, and the others by folder."""
-    ranked = sorted(counts, key=lambda name: (-counts[name], name))
+    ranked = _most_first(counts)
     yield from (f"{name}: {counts[name]:,}" for name in ranked[:60])
     if rest := ranked[60:]:
         total = counted(sum(counts[name] for name in rest), noun, plural)
@@ -64,7 +64,7 @@ def counts_by_folder(counts: Mapping[str, int]) -> Iterable[str]:
         if len(deeper) > _MAX_FOLDERS and len(totals) > 1:
             break
         totals = deeper
-    ranked = sorted(totals, key=lambda folder: (-totals[folder], folder))
+    ranked = _most_first(totals)
     yield from (f"  {folder or './'}: {totals[folder]:,}" for folder in ranked[:_MAX_FOLDERS])
     if rest := ranked[_MAX_FOLDERS:]:
         yield f"  {counted(len(rest), 'other folder')}: {sum(totals[each] for each in rest):,}"
@@ -72,3 +72,8 @@ def counts_by_folder(counts: Mapping[str, int]) -> Iterable[str]:
 
 def with_notes(text: str, *notes: str) -> str:
     return "\n".join([text, *(f"[{note}]" for note in notes if note)])
+
+
+def _most_first(counts: Mapping[str, int]) -> list[str]:
+    """Equal counts stay in name order."""
+    return sorted(sorted(counts), key=counts.__getitem__, reverse=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bob_tui.protocol.base import UserError
-from bob_tui.settings.loading import nearest
+from bob_tui.protocol.text import did_you_mean
 from bob_tui.tools import delegation, edit, execute, question, read, search, skill, symbols, todo
 from bob_tui.tools.base import Tool
 
@@ -15,6 +15,6 @@ BUILT_IN: dict[str, Tool[Any]] = {tool.name: tool for family in _FAMILIES for to
 
 def find_tool(name: str, tools: Mapping[str, Tool[Any]], offered: Sequence[str]) -> Tool[Any]:
     if name not in tools:
-        known = ", ".join(offered[:60])
-        raise UserError(f"There is no tool {name!r}.{nearest(name, offered)} You have: {known}.")
+        hint, known = did_you_mean(name, offered), ", ".join(offered[:60])
+        raise UserError(f"There is no tool {name!r}.{hint} You have: {known}.")
     return tools[name]

@@ -160,7 +160,7 @@ async def _count(scope: Scope, wanted: Search) -> Found:
 
 
 def _report(scope: Scope, found: Found, asked: Grep, flooded: bool) -> Result:
-    files = {name: hits for name, hits in sorted(found.files.items()) if hits.count}
+    files = {name: found.files[name] for name in sorted(found.files) if found.files[name].count}
     matches = counted(sum(hits.count for hits in files.values()), "match", "matches")
     summary = f"{matches} in {counted(len(files), 'file')}" if files else "no matches"
     notes = (

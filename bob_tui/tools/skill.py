@@ -7,6 +7,7 @@ from bob_tui.customize.skills import read_skill
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.conversation import Result, SkillLoaded
 from bob_tui.protocol.proposals import Accept, Harmless
+from bob_tui.protocol.text import names_or_none
 from bob_tui.store.state import TaskState
 from bob_tui.tools.base import Arguments, Context, Prepared, Services, Tool
 
@@ -19,7 +20,7 @@ async def _prepare(arguments: UseSkill, context: Context) -> Prepared:
     skills = context.session.library.skills
     skill = skills.get(arguments.skill_name.strip().lstrip("/"))
     if skill is None:
-        known = ", ".join(name for name, each in skills.items() if each.for_model) or "none"
+        known = names_or_none(name for name, each in skills.items() if each.for_model)
         raise UserError(f"There is no skill {arguments.skill_name!r}. The skills are: {known}.")
     if not skill.for_model and skill.name not in context.task.skills:
         raise UserError(f"Only the user can start this skill, by typing /{skill.name}.")

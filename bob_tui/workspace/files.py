@@ -1,4 +1,4 @@
-"""Reads files as bytes, and turns bytes into text and back without loss."""
+"""Reads files as bytes."""
 
 import hashlib
 import os
@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bob_tui.diff.model import EXECUTABLE, LINK, REGULAR
-from bob_tui.diff.model import is_binary as is_binary
 from bob_tui.protocol.base import UserError
 from bob_tui.workspace.paths import Location
 
@@ -73,15 +72,6 @@ def is_private(mode: int) -> bool:
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
-
-
-def decode(data: bytes) -> str:
-    """A BOM stays as U+FEFF, and each byte that is not UTF-8 as a lone surrogate."""
-    return data.decode("utf-8", "surrogateescape")
-
-
-def encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
 
 
 def count_lines(data: bytes) -> int:

@@ -40,3 +40,7 @@ def git(
     if done.returncode:
         raise GitError(done.stderr.decode(errors="replace").strip() or f"git {arguments[0]} failed")
     return done.stdout
+
+
+def git_text(folder: Path, *arguments: str) -> str:
+    return git(folder, *arguments).decode(errors="replace").strip()

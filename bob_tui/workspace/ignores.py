@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 import sys
@@ -12,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from bob_tui.protocol.base import UserError
+from bob_tui.workspace.text import shown_text
 
 Rules = Callable[[str], bool]
 """Whether a relative path is ignored. A folder's path ends in a slash."""
@@ -30,17 +30,12 @@ def read_rules(file: Path) -> Rules | None:
         raise UserError(f"{file.name} cannot be read: {error.strerror}.") from error
 
 
-def text_encoding(data: bytes) -> str:
-    """What the byte order mark says, and UTF-8 without one."""
-    return "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-
-
 @lru_cache(maxsize=32)
 def _compile(data: bytes) -> Rules | None:
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
     rules: list[tuple[re.Pattern[str], bool, bool]] = []
-    for line in _fold(data.decode(text_encoding(data), "replace")).splitlines():
+    for line in _fold(shown_text(data)).splitlines():
         for_folders = line.rstrip().endswith("/")
         with suppress(ValueError, re.error):  # git skips a malformed line too
             pattern = GitIgnoreSpecPattern(line.rstrip()[:-1] if for_folders else line)

@@ -5,27 +5,30 @@ import os
 import re
 import shutil
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from bob_tui.protocol.base import UserError
 from bob_tui.workspace.capture import capture
-from bob_tui.workspace.files import MEGABYTE, is_binary
+from bob_tui.workspace.files import MEGABYTE
 from bob_tui.workspace.git import GIT
 from bob_tui.workspace.globs import are_plain
 from bob_tui.workspace.scope import Scope
-from bob_tui.workspace.text import is_text
+from bob_tui.workspace.text import is_text, is_utf16
 from bob_tui.workspace.walk import entries
 
 Output = Literal["lines", "counts", "files"]
 
 # ripgrep ends the numbers with `:` on a match and `-` on context; git ends them with NUL.
 _LINE = re.compile(rb"^([^\0\n]+)\0(\d+)(?::(\d+):|\0(\d+)\0|[-\0])(.*)\n", re.MULTILINE)
-_COUNT = re.compile(rb"([^\0\n]+)\0(?:(\d+)\n)?")
+_COUNT = re.compile(r"([^\0\n]+)\0(?:(\d+)\n)?")
 _UNREADABLE = re.compile(
     r"\(os error \d+\)$|UTF-8 error|^(?:warning|error): ?(?:could not open|failed to|')"
 )
@@ -57,10 +60,11 @@ class Line(NamedTuple):
     text: bytes
 
 
-@dataclass(slots=True)
-class Hits:
-    count: int = 0
-    lines: list[Line] = field(default_factory=list)
+class Hits(msgspec.Struct, gc=False):
+    """A flood makes tens of thousands, which would keep the garbage collector busy."""
+
+    count: int
+    lines: Sequence[Line] = ()
 
 
 @dataclass
@@ -118,7 +122,7 @@ def _check_searchable(scope: Scope, reads_utf16: bool) -> None:
     name, head = scope.location.name, _head(scope.location.real)
     if not is_text(head):
         raise UserError(f"{name} is a binary file, so it is not searched. A command can do that.")
-    if is_binary(head) and not reads_utf16:
+    if is_utf16(head) and not reads_utf16:
         raise UserError(f"{name} is UTF-16, which only ripgrep (rg) searches. Use read_file.")
 
 
@@ -134,8 +138,8 @@ def _large_binaries(scope: Scope) -> list[str]:
 
 
 def _visible(scope: Scope, data: bytes, output: Output) -> dict[str, Hits]:
-    printed = _parse_lines(data) if output == "lines" else _parse_counts(data)
-    files = zip(scope.names(list(map(os.fsdecode, printed))), printed.values(), strict=True)
+    printed = _parse_lines(data) if output == "lines" else _parse_counts(os.fsdecode(data))
+    files = zip(scope.names(list(printed)), printed.values(), strict=True)
     return {name: hits for name, hits in files if not scope.withholds(name)}
 
 
@@ -162,6 +166,7 @@ def _git_grep(scope: Scope, wanted: Search, output: Output) -> list[str]:
         "files": ["--files-with-matches"],
     }
     settings = "(*ANYCRLF)" * ("$" in wanted.pattern) + "(*UCP)" * ("\\w" in wanted.pattern.lower())
+    pattern = re.sub(r"^\^", "^\ufeff?", wanted.pattern)  # git sees a byte order mark
     paths = [f":(literal){scope.target}"]
     if are_plain(wanted.names) and not scope.is_file:
         folder = re.sub(r"[\\*?\[]", r"\\\g<0>", scope.target)
@@ -171,10 +176,7 @@ def _git_grep(scope: Scope, wanted: Search, output: Output) -> list[str]:
         *([] if scope.is_file else ["--exclude-standard"]),
         *("--perl-regexp", "-I", "--null", "--color=never", *shape[output]),
         *(["--ignore-case"] if wanted.ignore_case else []),
-        *(
-            "-e",
-            settings + re.sub(r"^\^", "^\ufeff?", wanted.pattern),
-        ),  # git sees a byte order mark
+        *("-e", settings + pattern),
         *("--", *paths, ":(exclude)*\n*"),
     ]
 
@@ -197,14 +199,15 @@ def _explain(complaints: list[str]) -> str:
     )
 
 
-def _parse_lines(output: bytes) -> dict[bytes, Hits]:
-    files: dict[bytes, Hits] = {}
+def _parse_lines(output: bytes) -> dict[str, Hits]:
+    files: dict[bytes, list[Line]] = defaultdict(list)
     for name, number, column, git_column, text in map(re.Match.groups, _LINE.finditer(output)):
-        hits = files.get(name) or files.setdefault(name, Hits())
-        hits.lines.append(Line(int(number), int(column or git_column or 0), text))
-        hits.count += bool(column or git_column)
-    return files
+        files[name].append(Line(int(number), int(column or git_column or 0), text))
+    return {
+        os.fsdecode(name): Hits(sum(line.column > 0 for line in lines), lines)
+        for name, lines in files.items()
+    }
 
 
-def _parse_counts(output: bytes) -> dict[bytes, Hits]:
-    return {name: Hits(int(count or 1)) for name, count in _COUNT.findall(output)}
+def _parse_counts(output: str) -> dict[str, Hits]:
+    return {found[1]: Hits(int(found[2] or 1)) for found in _COUNT.finditer(output)}

@@ -1,18 +1,23 @@
 """A file's text as the model sees it."""
 
-from bob_tui.workspace.files import is_binary
-from bob_tui.workspace.ignores import text_encoding
+import codecs
+
+from bob_tui.diff.model import is_binary
 
 MAX_LINE_CHARACTERS = 2000
 
 
+def is_utf16(data: bytes) -> bool:
+    return data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+
+
 def is_text(data: bytes) -> bool:
-    return text_encoding(data) == "utf-16" or not is_binary(data)
+    return is_utf16(data) or not is_binary(data)
 
 
 def shown_text(data: bytes) -> str:
     """Without a byte order mark, and with U+FFFD for bytes that do not decode."""
-    return data.decode(text_encoding(data), "replace")
+    return data.decode("utf-16" if is_utf16(data) else "utf-8-sig", "replace")
 
 
 def numbered(number: int, line: str, limit: int = MAX_LINE_CHARACTERS) -> str:

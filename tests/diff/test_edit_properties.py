@@ -5,7 +5,7 @@ import random
 import pytest
 
 from bob_tui.diff.blocks import Block, parse_diff
-from bob_tui.diff.document import Document, Splice
+from bob_tui.diff.document import Document, Splice, source_bytes
 from bob_tui.diff.matching import apply_blocks
 from bob_tui.diff.merge import merge
 from bob_tui.diff.model import split_lines
@@ -13,7 +13,6 @@ from bob_tui.diff.patch import format_patch
 from bob_tui.diff.replacing import literal_splices
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import FileChange
-from bob_tui.workspace.files import decode, encode
 
 TAILS = [b"", b"  ", b"\t", b" caf\xe9", b" \xc7\xd1", " 한".encode(), b"\x0c.", b"\r.", b"\xff"]
 
@@ -38,14 +37,14 @@ def messy_file(rng):
 def test_a_block_keeps_every_byte_outside_the_lines_that_it_changes(seeds):
     for rng in seeds:
         bom, lines = messy_file(rng)
-        document = Document(decode(bom + b"".join(lines)))
+        document = Document(bom + b"".join(lines))
         top, start, end, bottom = sorted(rng.randint(0, len(lines) - 1) for _ in range(4))
         end, bottom = end + 1, bottom + 1
         shown = [line.rstrip() if rng.random() < 0.5 else line for line in document.lines]
         new = [f"NEW{n}" for n in range(rng.randint(0, 3))]
         edit = Block(tuple(shown[top:bottom]), (*shown[top:start], *new, *shown[end:bottom]))
 
-        after = encode(apply_blocks(document, [edit]).source)
+        after = source_bytes(apply_blocks(document, [edit]).source)
 
         head, tail = bom + b"".join(lines[:start]), b"".join(lines[end:])
         assert after.startswith(head) and after.endswith(tail)
@@ -59,20 +58,23 @@ def test_replacing_text_is_replacing_bytes(seeds):
     for rng in seeds:
         bom, lines = messy_file(rng)
         before, search = bom + b"".join(lines), rng.choice(["line", "1;", ";", "e"])
-        document = Document(decode(before))
+        document = Document(before)
         after = document.spliced(literal_splices(document.text, search, "$1\\n", False))
-        assert encode(after) == before.replace(search.encode(), b"$1\\n")
+        assert source_bytes(after) == before.replace(search.encode(), b"$1\\n")
 
 
 def test_a_rewrite_keeps_the_bytes_of_every_line_that_it_repeats(seeds):
     for rng in seeds:
         bom, lines = messy_file(rng)
-        document = Document(decode(bom + b"".join(lines)))
+        document = Document(bom + b"".join(lines))
         kept = [at for at in range(len(lines)) if rng.random() < 0.7]
-        shown = [decode(line) for line in split_lines(encode(document.text))]
+        shown = [
+            line.decode(errors="surrogateescape")
+            for line in split_lines(source_bytes(document.text))
+        ]
         text = "".join("NEW\n" * (rng.random() < 0.3) + shown[at] for at in kept)
 
-        after = encode(document.spliced([Splice(0, len(document.text), text)]))
+        after = source_bytes(document.spliced([Splice(0, len(document.text), text)]))
 
         assert after.startswith(bom)
         repeated = [line for line in split_lines(after[len(bom) :]) if not line.startswith(b"NEW")]
@@ -90,7 +92,10 @@ def test_a_unified_diff_gives_the_file_that_it_was_made_from(seeds):
             patch = format_patch(
                 [FileChange("f", old.encode(), new.encode())], rng.choice([0, 1, 3])
             )
-            assert apply_blocks(Document(old), parse_diff(patch.decode()).blocks).source == new
+            assert (
+                apply_blocks(Document(old.encode()), parse_diff(patch.decode()).blocks).source
+                == new
+            )
 
 
 def test_any_diff_is_applied_or_refused_in_words(seeds):
@@ -112,7 +117,9 @@ def test_any_diff_is_applied_or_refused_in_words(seeds):
             lines = [parts[0], *middle[0], parts[1], *middle[1], parts[2]]
             diff = "\n".join(rng.choice([lines, rng.choices(parts, k=5)]))
             try:
-                apply_blocks(Document(rng.choice(["", "a", "a\n\n\ta\n"])), parse_diff(diff).blocks)
+                apply_blocks(
+                    Document(rng.choice([b"", b"a", b"a\n\n\ta\n"])), parse_diff(diff).blocks
+                )
                 outcomes.add("applied")
             except UserError:
                 outcomes.add("refused")

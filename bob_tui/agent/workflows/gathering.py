@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-from bob_tui.diff.patch import format_patch
+from bob_tui.agent.quoted_changes import open_changes, patch_within
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import FileChange
 from bob_tui.protocol.text import counted
-from bob_tui.workspace.git import GitError, git
+from bob_tui.workspace.git import GitError, git, git_text
 from bob_tui.workspace.git_changes import merge_base, range_changes, working_changes
 from bob_tui.workspace.paths import Workspace
 
@@ -58,7 +58,7 @@ def gather_changes(workspace: Workspace, base: str, budget: int) -> Gathered:
 
 def gather_branch(workspace: Workspace, base: str, budget: int, search_path: str) -> Gathered:
     root, notes = workspace.root, list[str]()
-    remote, branch = _remote(root), _line(root, "branch", "--show-current")
+    remote, branch = _remote(root), git_text(root, "branch", "--show-current")
     if not branch:
         raise UserError("HEAD is detached. Make a branch first.")
     if not remote:
@@ -69,12 +69,12 @@ def gather_branch(workspace: Workspace, base: str, budget: int, search_path: str
     if base == branch:
         raise UserError(f"You are on {base}, the base itself. Make a branch for the work first.")
     fork = merge_base(root, _on_remote(root, remote, base), "HEAD")
-    commits = _line(root, "log", "--reverse", "-n100", "--format=- %s%n%b", f"{fork}..HEAD")
+    commits = git_text(root, "log", "--reverse", "-n100", "--format=- %s%n%b", f"{fork}..HEAD")
     if not commits:
         raise UserError(f"{branch} has no commits that {base} lacks. Commit the work first.")
-    if _line(root, "status", "--porcelain"):
+    if git_text(root, "status", "--porcelain"):
         notes.append("Uncommitted changes are not part of the pull request.")
-    if _line(root, "rev-parse", "--show-prefix"):
+    if git_text(root, "rev-parse", "--show-prefix"):
         notes.append("Only this folder's part of the diff is read, but the whole branch is pushed.")
     changes = _open_to_model(workspace, range_changes(root, fork, "HEAD"), notes)
     values = {
@@ -84,7 +84,7 @@ def gather_branch(workspace: Workspace, base: str, budget: int, search_path: str
         "commits": commits,
         "diff": _diff(changes, budget, notes),
         "template": _template(workspace) or "(none)",
-        "compare_link": compare_link(_line(root, "remote", "get-url", remote), base, branch),
+        "compare_link": compare_link(git_text(root, "remote", "get-url", remote), base, branch),
         "gh": shutil.which("gh", path=search_path) or "",
     }
     return Gathered(values, changes, notes)
@@ -100,11 +100,7 @@ def compare_link(remote_url: str, base: str, branch: str) -> str:
 def _open_to_model(
     workspace: Workspace, changes: Sequence[FileChange], notes: list[str]
 ) -> list[FileChange]:
-    def is_open(change: FileChange) -> bool:
-        paths = filter(None, [change.path, change.old_path])
-        return all(workspace.locate(workspace.root / path).open_to_model for path in paths)
-
-    kept = [change for change in changes if is_open(change)]
+    kept = open_changes(workspace, changes)
     if len(kept) < len(changes):
         notes.append(
             f"Left out as ignored or likely secret: {len(changes) - len(kept)} of the files."
@@ -113,20 +109,13 @@ def _open_to_model(
 
 
 def _diff(changes: Sequence[FileChange], budget: int, notes: list[str]) -> str:
-    shown, skipped = [], []
-    for change in changes:
-        patch = format_patch([change]).decode(errors="replace")
-        if len(patch) <= budget:
-            budget -= len(patch)
-            shown.append(patch)
-        else:
-            skipped.append(change.path)
+    patch, skipped = patch_within(changes, budget)
     if skipped:
         notes.append(
             f"The diff is too long to give whole: it lacks {counted(len(skipped), 'file')}."
         )
-        shown.append(f"\nAlso changed, but too long to show; read them: {', '.join(skipped[:300])}")
-    return "".join(shown)
+        patch += f"\nAlso changed, but too long to show; read them: {', '.join(skipped[:300])}"
+    return patch
 
 
 def _template(workspace: Workspace) -> str:
@@ -140,7 +129,7 @@ def _template(workspace: Workspace) -> str:
 
 def _remote(root: Path) -> str:
     try:
-        remotes = _line(root, "remote").split()
+        remotes = git_text(root, "remote").split()
     except GitError as error:
         raise UserError(f"This needs a git repository. git says: {error}") from error
     return "origin" if "origin" in remotes else next(iter(remotes), "")
@@ -148,7 +137,7 @@ def _remote(root: Path) -> str:
 
 def _default_base(root: Path, remote: str) -> str:
     if _exists(root, f"refs/remotes/{remote}/HEAD"):
-        return _line(root, "symbolic-ref", "--short", f"refs/remotes/{remote}/HEAD")
+        return git_text(root, "symbolic-ref", "--short", f"refs/remotes/{remote}/HEAD")
     for name in ("main", "master", "trunk", "develop"):
         if _exists(root, f"refs/remotes/{remote}/{name}"):
             return f"{remote}/{name}"
@@ -167,7 +156,3 @@ def _exists(root: Path, reference: str) -> bool:
     except GitError:
         return False
     return True
-
-
-def _line(root: Path, *arguments: str) -> str:
-    return git(root, *arguments).decode(errors="replace").strip()
