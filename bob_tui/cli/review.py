@@ -9,6 +9,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -33,8 +34,15 @@ class _Subject:
     diffs: list[FileDiff]
     verbs: tuple[str, str] | None = None
     write: Callable[[list[FileDiff]], object] = list
-    left_out: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
     load: Callable[[], list[FileDiff]] | None = None
+
+    def warnings(self) -> list[str]:
+        return [f"{path} is left out: {why}." for path, why in self.left_out.items()]
+
+    def print_warnings(self) -> None:
+        for line in self.warnings():
+            print(f"bob-tui: {one_line(line)}", file=sys.stderr)
 
 
 def review(arguments: Namespace) -> int:
@@ -47,9 +55,8 @@ def review(arguments: Namespace) -> int:
     if arguments.output:
         subject.verbs = f"writes to {arguments.output}", f"Wrote to {arguments.output}"
         subject.write = lambda diffs: _write_patch(arguments.output, diffs)
-    for line in subject.left_out:
-        print(f"bob-tui: {one_line(line)}", file=sys.stderr)
     if not subject.diffs:
+        subject.print_warnings()
         print("There are no changes to review.", file=sys.stderr)
         return 0
     _take_keys_from_terminal()
@@ -60,11 +67,7 @@ def _git(root: Path, target: str) -> _Subject:
     from bob_tui.workspace import git_changes
     from bob_tui.workspace.git import GitError
 
-    left_out: list[str] = []
-
-    def note(path: str, why: str) -> None:
-        left_out.append(f"{path} is left out: {why}.")
-
+    left_out: dict[str, str] = {}
     old, dots, new = target.partition("..." if "..." in target else "..")
     if target.endswith("^!"):
         old, dots, new = target[:-1], "..", target[:-2]
@@ -72,16 +75,20 @@ def _git(root: Path, target: str) -> _Subject:
         if dots and not new.startswith("/"):
             old, new = old or "HEAD", new or "HEAD"
             old = git_changes.merge_base(root, old, new) if dots == "..." else old
-            changes = git_changes.range_changes(root, old, new, note)
+            read = partial(git_changes.range_changes, root, old, new, left_out.__setitem__)
         else:
-            changes, dots = git_changes.working_changes(root, target, note), ""
+            read = partial(git_changes.working_changes, root, target, left_out.__setitem__)
+            dots = ""
+        diffs = [diff_file(change) for change in read(FIRST_FILES)[:FIRST_FILES]]
     except GitError as error:
         if target and not dots:
             raise UserError(f"There is no patch file named {target}, and {error}") from error
         raise
-    diffs = [diff_file(change) for change in changes[:FIRST_FILES]]
-    rest = changes[FIRST_FILES:]
-    load = (lambda: [*diffs, *map(diff_file, rest)]) if rest else None
+
+    def load_all() -> list[FileDiff]:
+        return [*map(diff_file, read())] or _nothing_left("The changes have been undone")
+
+    load = load_all if len(diffs) == FIRST_FILES else None
     if target:
         title = target if dots else f"Changes since {target}"
         return _Subject(title, diffs, left_out=left_out, load=load)
@@ -107,14 +114,16 @@ def _patch(root: Path, target: str, to_file: bool) -> _Subject:
         with contextlib.suppress(UserError):  # only the whole patch can be judged
             subject.diffs = _patch_diffs(root, data[: -len(rest) - len(b"diff --git ")], to_file)
     if subject.diffs:
-        subject.load = lambda: _patch_diffs(root, data, to_file) or _nothing_left()
+        subject.load = lambda: (
+            _patch_diffs(root, data, to_file) or _nothing_left("The patches undo each other")
+        )
     else:
         subject.diffs = _patch_diffs(root, data, to_file)
     return subject
 
 
-def _nothing_left() -> NoReturn:
-    raise UserError("The patches undo each other, so there are no changes to review.")
+def _nothing_left(why: str) -> NoReturn:
+    raise UserError(f"{why}, so there are no changes to review.")
 
 
 def _patch_diffs(root: Path, data: bytes, to_file: bool) -> list[FileDiff]:
@@ -192,6 +201,7 @@ def _show(root: Path, subject: _Subject, arguments: Namespace) -> int:
     marks = _marks_file(root, arguments.target or "")
 
     def keep(text: str) -> None:
+        """Before the key's echo, so that a mark that was seen is never lost."""
         try:
             _keep_marks(marks, text)
         except OSError as error:
@@ -206,10 +216,11 @@ def _show(root: Path, subject: _Subject, arguments: Namespace) -> int:
         hands_over=False if os.isatty(1) else None,
     )
     marked = Review.of(subject.diffs)
-    app = ReviewApp(marked, purpose, "\n".join(subject.left_out), subject.load)
+    app = ReviewApp(marked, purpose, subject.warnings, subject.load)
     gc.freeze()
     gc.enable()
     finished = app.run(mouse=app.preferences.mouse)
+    subject.print_warnings()
     if isinstance(finished, UserError):
         raise finished
     for line in done:

@@ -35,9 +35,12 @@ class _Entry:
 
 
 def working_changes(
-    root: Path, base: str = "", left_out: LeftOut = lambda path, why: None
+    root: Path, base: str = "", left_out: LeftOut = lambda path, why: None, enough: int = 0
 ) -> list[FileChange]:
-    """The files on disk, new ones too, against the index or else against the revision `base`."""
+    """The files on disk, new ones too, against the index or else against the revision `base`.
+
+    With `enough`, reading may stop after that many changes. Fewer than that are all there are.
+    """
     _need_repository(root)
     entries = _entries(root, [_tree(root, base)] if base else [], left_out)
     known = {entry.path: entry for entry in entries}
@@ -46,15 +49,16 @@ def working_changes(
             left_out(path, "it is a repository of its own")
         elif mode := _disk_mode(root / path):
             known.setdefault(path, _Entry(path)).new_mode = mode
-    return _changes(root, list(known.values()), left_out)
+    return _changes(root, list(known.values()), left_out, enough)
 
 
 def range_changes(
-    root: Path, a: str, b: str, left_out: LeftOut = lambda path, why: None
+    root: Path, a: str, b: str, left_out: LeftOut = lambda path, why: None, enough: int = 0
 ) -> list[FileChange]:
     """From revision `a` to revision `b`."""
     _need_repository(root)
-    return _changes(root, _entries(root, [_tree(root, a), _tree(root, b)], left_out), left_out)
+    entries = _entries(root, [_tree(root, a), _tree(root, b)], left_out)
+    return _changes(root, entries, left_out, enough)
 
 
 def merge_base(root: Path, a: str, b: str) -> str:
@@ -135,12 +139,20 @@ def _entries(root: Path, trees: list[str], left_out: LeftOut) -> list[_Entry]:
     return entries
 
 
-def _changes(root: Path, entries: list[_Entry], left_out: LeftOut) -> list[FileChange]:
+def _changes(root: Path, entries: list[_Entry], left_out: LeftOut, enough: int) -> list[FileChange]:
+    entries = sorted(entries, key=lambda entry: entry.path)
+    first = _read(root, entries[:enough], left_out)
+    return first if 0 < enough == len(first) else first + _read(root, entries[enough:], left_out)
+
+
+def _read(root: Path, entries: list[_Entry], left_out: LeftOut) -> list[FileChange]:
+    if not entries:
+        return []
     blobs = _blobs(root, (blob for entry in entries for blob in (entry.old_blob, entry.new_blob)))
     on_disk = [entry for entry in entries if entry.new_mode and not entry.new_blob]
     files = _disk_contents(root, on_disk, left_out)
     changes = []
-    for entry in sorted(entries, key=lambda entry: entry.path):
+    for entry in entries:
         if any(blob and blob not in blobs for blob in (entry.old_blob, entry.new_blob)):
             left_out(entry.path, _TOO_LARGE)
             continue

@@ -170,3 +170,12 @@ def test_a_patch_cannot_leave_the_workspace(ws, path, cause):
     patch = f"--- /dev/null\n+++ b/{path.format(outside=ws.parent)}\n@@ -0,0 +1 @@\n+x\n"
     with pytest.raises(PatchError, match=cause):
         diffs_on_disk(ws, parse_patch(patch.encode()))
+
+
+def test_reading_stops_at_enough_changes_unless_some_were_left_out(ws):
+    git(ws, "init", "-q")
+    for name in "abcd":
+        (ws / name).write_text(name)
+    assert [change.path for change in working_changes(ws, enough=2)] == ["a", "b"]
+    os.truncate(ws / "a", 33 << 20)
+    assert [change.path for change in working_changes(ws, enough=2)] == ["b", "c", "d"]

@@ -40,6 +40,7 @@ class DisplayApp(App[_Result]):
         self._painter = Painter(erases_in_colour=not in_gnu_screen)
         self._terminal_size = (0, 0)
         self._terminal_title = ""
+        self._outdated: set[Widget] = set()
 
     def get_driver_class(self) -> type[Driver]:
         return SteadyDriver
@@ -79,17 +80,31 @@ class DisplayApp(App[_Result]):
 
         Textual's way has every widget near the change render all its rows. `rows` is sorted.
         """
+        self._put_rows(widget, rows)
+        self.paint()
+
+    def repaint_soon(self, widget: Widget) -> None:
+        """`repaint_rows` for all rows, in one frame with whatever else the waiting keys change."""
+        if not self._outdated:
+            self.call_later(self._repaint_outdated)
+        self._outdated.add(widget)
+
+    def _repaint_outdated(self) -> None:
+        while self._outdated:
+            widget = self._outdated.pop()
+            self._put_rows(widget, range(max(1, widget.size.height)))
+        self.paint()
+
+    def _put_rows(self, widget: Widget, rows: Sequence[int]) -> None:
         height = rows[-1] + 1 - rows[0]
         if not self._has_free_view_of(widget):
             widget.refresh(Region(0, rows[0], widget.size.width, height))
             return
-        region = widget.region
-        crop = Region(0, rows[0] + widget.gutter.top, region.width, height)
-        widget._styles_cache.set_dirty(*(Region(0, y + widget.gutter.top, 1, 1) for y in rows))
-        strips = widget.render_lines(crop)
+        region, top = widget.region, widget.gutter.top
+        widget._styles_cache.set_dirty(*(Region(0, top + y, 1, 1) for y in rows))
+        strips = widget.render_lines(Region(0, top + rows[0], region.width, height))
         for y in rows:
-            self._put(region.x, region.y + crop.y + y - rows[0], strips[y - rows[0]])
-        self.paint()
+            self._put(region.x, region.y + top + y, strips[y - rows[0]])
 
     def paint(self) -> None:
         """While the link is full, changes pile up in the painter and only the echo goes out."""

@@ -47,7 +47,7 @@ def cells_of(segments: Iterable[Segment], colours: ColorSystem) -> list[Cell]:
     cells: list[Cell] = []
     for text, style, control in segments:
         if not control:
-            cells += _text_cells(text, _pen(style, colours))
+            cells += _text_cells(text, style, colours)
     return cells
 
 
@@ -97,8 +97,9 @@ def _pen(style: Style | None, colours: ColorSystem) -> Pen:
 
 
 @lru_cache(maxsize=1024)
-def _text_cells(text: str, pen: Pen) -> tuple[Cell, ...]:
+def _text_cells(text: str, style: Style | None, colours: ColorSystem) -> tuple[Cell, ...]:
     """Whatever a widget hands over, no control character gets past here."""
+    pen = _pen(style, colours)
     space = blank(pen)
     if not text.isprintable():
         text = "".join(c for c in well_formed(text) if c not in "\n\t" and visible(c) == c)

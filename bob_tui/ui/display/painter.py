@@ -13,6 +13,8 @@ from bob_tui.ui.display.scrolling import find_scroll
 FEWEST_ROWS_TO_SCROLL = 4
 FEWEST_BLANKS_TO_ERASE = 10
 CHEAP_SCROLL = 1_000
+# ASCII and the lines of boxes, which are one cell wide everywhere.
+_PLAIN = frozenset(map(chr, [*range(0x20, 0x7F), *range(0x2500, 0x2580)]))
 
 
 class Painter:
@@ -108,9 +110,9 @@ class Painter:
         width, done = len(new), 0
         # The comparison is lazy, so it sees cells that are marked unknown on the way.
         for x in compress(count(), map(ne, old, new)):
-            glyph, pen = cell = new[x]
-            if x < done or not glyph:
+            if x < done or not new[x][0]:
                 continue
+            glyph, pen = new[x]
             self._move(x, y)
             self._use(pen)
             if not pen.foreground and (done := self._erase(new, x)) > x:
@@ -123,9 +125,25 @@ class Painter:
                 old[done:] = [UNKNOWN] * (width - done)
                 self._cursor = None
             else:
-                self._output.append(cell[0])
+                self._output.append(glyph)
+                done = self._write_on(old, new, done)
                 self._cursor = (done, y) if done < width else None
         self._shown[y] = new.copy()
+
+    def _write_on(self, old: list[Cell], new: list[Cell], start: int) -> int:
+        """Writes the changed cells that need no move, pen or erasing. Returns where it stopped."""
+        pen, write = self._pen or Pen(), self._output.append
+        space = blank(pen)
+        for x in range(start, len(new)):
+            cell = new[x]
+            if cell == space:
+                plain = new[x : x + FEWEST_BLANKS_TO_ERASE].count(space) < FEWEST_BLANKS_TO_ERASE
+            else:
+                plain = cell[1] == pen and cell[0] in _PLAIN
+            if not plain or cell == old[x]:
+                return x
+            write(cell[0])
+        return len(new)
 
     def _erase(self, row: list[Cell], x: int) -> int:
         """Erases the run of blanks at `x` if it is long, and returns where it stopped."""

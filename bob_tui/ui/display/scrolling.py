@@ -11,6 +11,8 @@ from bob_tui.ui.display.cells import Cell
 PIECE = 20
 # What the sequences of a scroll cost, counted like cells to repaint.
 OVERHEAD = 30
+# On a new page a few pieces match by chance. Weighing that scroll takes time and saves nothing.
+LEAST_MOVED = 0.1
 
 
 class Scroll(NamedTuple):
@@ -57,12 +59,15 @@ def _likely_distance(
     for y in changed:
         for piece in _pieces(shown[y]):
             places.setdefault(piece, []).append(y)
-    votes: Counter[int] = Counter()
+    votes: list[int] = []
+    new = 0
     for y in changed:
         for piece in _pieces(wanted[y]):
             if len(origins := places.get(piece, ())) <= 3 and y not in origins:
-                votes.update(origin - y for origin in origins)
-    return max(votes, key=votes.__getitem__, default=0)
+                votes += [origin - y for origin in origins]
+                new += 1
+    distance, moved = Counter(votes).most_common(1)[0] if votes else (0, 0)
+    return distance if moved >= new * LEAST_MOVED else 0
 
 
 def _pieces(row: list[Cell]) -> list[tuple[int, str]]:

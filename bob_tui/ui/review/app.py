@@ -20,25 +20,33 @@ _BROWSING = ("row_", "page_", "next_hunk", "previous_hunk", "next_file", "previo
 
 
 class ReviewApp(BaseApp[bool | UserError]):
-    """Ends with whether Enter finished the review. `warning` is shown at the start.
+    """Ends with whether Enter finished the review. `warnings` are shown once all is loaded.
 
     With `load`, the review holds only the first files, and all are loaded once those are shown.
     """
 
     def __init__(
-        self, review: Review, purpose: Purpose, warning: str = "", load: Loader | None = None
+        self,
+        review: Review,
+        purpose: Purpose,
+        warnings: Callable[[], list[str]] = list,
+        load: Loader | None = None,
     ) -> None:
         super().__init__()
         review.partial = load is not None
-        self._review, self._purpose, self._warning, self._load = review, purpose, warning, load
+        self._review, self._purpose, self._warnings, self._load = review, purpose, warnings, load
         self._reading: Worker[None] | None = None
         self._browsed = False
 
     async def on_mount(self) -> None:
         self._review_screen = ReviewScreen(self._review, self._purpose)
         await self.push_screen(self._review_screen, self.exit)
-        if self._warning:
-            self.tell(self._warning, "warning")
+        if not self._load:
+            self._warn()
+
+    def _warn(self) -> None:
+        if warnings := self._warnings():
+            self.tell("\n".join(warnings), "warning")
 
     def post_display_hook(self) -> None:
         """Frames made during start-up's batch never reach the terminal."""
@@ -68,6 +76,7 @@ class ReviewApp(BaseApp[bool | UserError]):
             self.exit(error)
         else:
             self._review_screen.show_files(whole.files, self._browsed)
+            self._warn()
         finally:
             gc.freeze()
             gc.enable()

@@ -11,7 +11,7 @@ from textual.strip import Strip
 
 from bob_tui.ui.review.keys import DIFF
 from bob_tui.ui.review.marks import FileReview, Mark, Review
-from bob_tui.ui.review.pacing import BetweenKeys, put_off_full_collections
+from bob_tui.ui.review.pacing import BetweenKeys, put_off_collections, repaint_soon
 from bob_tui.ui.review.painting import Focus
 from bob_tui.ui.review.rows import Format, Kind, Row
 from bob_tui.ui.review.text import NEW, OLD
@@ -116,10 +116,10 @@ class CursorView(DiffView, can_focus=True):
             self.go_to_stop(*found)
 
     def on_mount(self) -> None:
-        put_off_full_collections(True)
+        put_off_collections(True)
 
     def on_unmount(self) -> None:
-        put_off_full_collections(False)
+        put_off_collections(False)
         self._between_keys.stop()
 
     def on_resize(self) -> None:
@@ -181,7 +181,9 @@ class CursorView(DiffView, can_focus=True):
             self.range_start += count
 
     def scroll_to_row(self, top: int) -> None:
-        super().scroll_to_row(self._unfold_around(max(0, min(top, len(self.lines) - 1))))
+        top = self._unfold_around(max(0, min(top, len(self.lines) - 1)))
+        self.top = max(0, min(top, len(self.lines) - self.room))
+        repaint_soon(self)
 
     def focus_at(self, at: int) -> Focus:
         row, current = self.lines[at], self.row

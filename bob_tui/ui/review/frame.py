@@ -12,6 +12,7 @@ from bob_tui.protocol.text import one_line
 from bob_tui.ui.review.cursor import CursorView
 from bob_tui.ui.review.keys import ENTRY
 from bob_tui.ui.review.marks import FileReview, Mark, Review
+from bob_tui.ui.review.pacing import repaint_soon
 from bob_tui.ui.review.painting import GLYPHS, Piece, counts, fitted_path
 from bob_tui.ui.rows import Rows, Scrolling, ruled, spread, wrap
 from bob_tui.ui.text.box import TextBox
@@ -28,8 +29,7 @@ def _text(pieces: Sequence[Piece], colors: Palette) -> Text:
 
 class _Edge(Rows):
     def rows_changed(self, rows: list[int]) -> None:
-        """Waits for the diff's own repaint, so that a key costs one frame."""
-        self.refresh()
+        repaint_soon(self)
 
 
 class TitleRow(_Edge):
@@ -69,15 +69,15 @@ class FileList(Scrolling):
         if file != self._current:
             self._current = file
             self.reveal(max(0, file - 2), min(file + 2, len(self._view.review.files) - 1))
-            self.refresh()
+            repaint_soon(self)
+
+    def scroll_to_row(self, top: int) -> None:
+        self.top = max(0, min(top, len(self.rows()) - self.room))
+        repaint_soon(self)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        files, painter, room, width = (
-            self._view.review.files,
-            self._view.painter,
-            self.room,
-            self.size.width,
-        )
+        files, painter = self._view.review.files, self._view.painter
+        room, width = self.room, self.size.width
         self.top = max(0, min(self.top, len(self.rows()) - room))
         strips = []
 

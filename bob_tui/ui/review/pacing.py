@@ -3,18 +3,29 @@
 import asyncio
 import gc
 from collections.abc import Iterator
+from typing import cast
+
+from textual.widget import Widget
+
+from bob_tui.ui.display.app import DisplayApp
 
 PAUSE_SECONDS = 0.004
+_MOST_YOUNG_OBJECTS = 50_000
 _USUAL_THRESHOLDS = gc.get_threshold()
 
 
-def put_off_full_collections(put_off: bool) -> None:
-    """A full collection walks every cached row, which takes several frames. Young ones go on."""
-    gc.set_threshold(*((_USUAL_THRESHOLDS[0], 1, 1 << 30) if put_off else _USUAL_THRESHOLDS))
+def put_off_collections(put_off: bool) -> None:
+    """A full collection walks every cached row, which takes frames. Young ones wait for a pause."""
+    gc.set_threshold(*((_MOST_YOUNG_OBJECTS, 1, 1 << 30) if put_off else _USUAL_THRESHOLDS))
+
+
+def repaint_soon(widget: Widget) -> None:
+    """All parts of the review are repainted this way, so that a key costs one frame."""
+    cast(DisplayApp[object], widget.app).repaint_soon(widget)
 
 
 class BetweenKeys:
-    """Takes the steps of one job in a pause, and lets keys in after each."""
+    """Takes the steps of one job in a pause, and lets keys in after each. Then it collects."""
 
     def __init__(self) -> None:
         self._next: asyncio.Handle | None = None
@@ -30,3 +41,5 @@ class BetweenKeys:
     def _step(self, steps: Iterator[object]) -> None:
         if next(steps, None) is not None:
             self._next = asyncio.get_running_loop().call_soon(self._step, steps)
+        else:
+            gc.collect(1)

@@ -81,11 +81,11 @@ class Painter:
         right = self._line(row, NEW, file, text, focus, width - width // 2)
         return Strip.join([left, right])
 
-    def shown_span(self, line: str, part: int, halves: bool) -> Span:
+    def shown_span(self, line: str, row: Row, halves: bool) -> Span:
         """The characters of the line that this row of it shows."""
         width = self.format.text_width(halves)
         if self.format.wrap:
-            points = _wrap_points(line, width)
+            points, part = _wrap_points(line, width, row.indent), row.part
             return (points[part], points[part + 1]) if part + 1 < len(points) else (len(line),) * 2
         start = cuts(line[: 2 * self.pan], max(2, self.pan))[1] if self.pan and line else 0
         rest = line[start : start + 2 * width]
@@ -127,7 +127,7 @@ class Painter:
         if index < 0:
             return self.strip(pieces, width)
         line = text.line(side, index)
-        start, end = self.shown_span(line, row.part, halves)
+        start, end = self.shown_span(line, row, halves)
         sign_role = "faint" if row.part or refused else ("error", "success")[side]
         pieces.append((f"{sign} " if start < end or not row.part else "", sign_role))
         if refused and side:

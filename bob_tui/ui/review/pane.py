@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual.binding import Binding
 from textual.strip import Strip
@@ -56,13 +57,19 @@ class DiffPane(Widget, can_focus=True):
         if self._view is None:
             from bob_tui.ui.review.view import DiffView
 
-            self._view = DiffView()
+            self._view = DiffView(self._title_names_file)
             self.mount(self._view)
         if isinstance(wanted, str):
             self._view.show_patch(wanted)
         else:
             self._view.show_changes(wanted)
         self.summary = self._view.review.summary
+
+    def _title_names_file(self, width: int) -> bool:
+        """Only a pane at the side has a title of its own. A deleted file's row says that it is."""
+        diffs = [file.diff for file in self._view.review.files] if self._view else []
+        one = len({diff.path for diff in diffs}) == 1 and diffs[-1].status != "deleted"
+        return one and self.region.x > 0 and cell_len(f"─ Diff {self.summary} ─") <= width
 
     def _waiting(self) -> tuple[FileChange, ...]:
         for asked in self._workbench.state.asks.values():

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import count, pairwise, repeat
+from itertools import count, groupby, pairwise, repeat
+from os.path import commonprefix
 
 import msgspec
+from rich.cells import cell_len
 
 from bob_tui.diff.align import Run
 from bob_tui.diff.model import CONTEXT, EXECUTABLE, LINK, FileDiff
@@ -35,7 +37,7 @@ class Row(msgspec.Struct, gc=False):
     """`old` and `new` are line indexes, and -1 is none. `stop` is what a key decides here.
 
     A row that continues a wrapped one has a `part` above 0. `item` is the index of a hunk, a
-    comment or a finding.
+    comment or a finding. `indent` is how much of a line's indentation is not shown.
     """
 
     kind: Kind
@@ -48,6 +50,7 @@ class Row(msgspec.Struct, gc=False):
     part: int = 0
     item: int = -1
     text: str = ""
+    indent: int = 0
 
     @property
     def units(self) -> list[int]:
@@ -68,7 +71,10 @@ class Row(msgspec.Struct, gc=False):
 
 @dataclass(frozen=True)
 class Format:
-    """`margin` is the width of the cursor's and the marks' columns, and `digits` of a number."""
+    """`margin` is the width of the cursor's and the marks' columns, and `digits` of a number.
+
+    Without `names`, a file has no row for its name.
+    """
 
     width: int = 0
     margin: int = 0
@@ -76,6 +82,7 @@ class Format:
     context: int = CONTEXT
     wrap: bool = True
     side_by_side: bool = False
+    names: bool = True
 
     @property
     def numbers(self) -> int:
@@ -95,6 +102,8 @@ class Format:
 def lay_out(index: int, file: FileReview, text: FileText, format: Format) -> list[Row]:
     rows = _Layout(index, file, format).rows()
     if format.wrap and file.diff.runs:
+        if format.width < NARROWEST_TWO_NUMBERS and not format.margin:
+            _drop_shared_indentation(rows, text, format.text_width(halves=False))
         rows = _wrapped(rows, file.diff, text, format)
     return rows
 
@@ -109,7 +118,7 @@ class _Layout:
         self._index, self._file, self._format = index, file, format
         self._diff, self._outline = file.diff, file.outline
         self._halves = format.halves(file.diff)
-        self._rows = stand_in(index)
+        self._rows = stand_in(index) if format.names else stand_in(index)[:-1]
         self._notes: list[tuple[int, int, Kind, int, str]] = [
             (NEW, finding.line - 1, Kind.FINDING, at, _finding_text(finding))
             for at, finding in enumerate(file.outline.findings)
@@ -224,6 +233,18 @@ def _point_at_nearest_finding(rows: list[Row]) -> None:
             row.stop = rows[min(findings, key=lambda place: abs(place - at - 0.5))].stop
 
 
+def _drop_shared_indentation(rows: list[Row], text: FileText, width: int) -> None:
+    """Of each hunk that would wrap."""
+    for _, hunk in groupby((row for row in rows if row.line(row.side) >= 0), lambda row: row.stop):
+        lines = [(row, text.line(row.side, row.line(row.side))) for row in hunk]
+        filled = [line for _, line in lines if line.strip()]
+        if any(cell_len(line) > width for line in filled):
+            # Where tabs have replaced spaces, the indentation is the change and is not shared.
+            shared = commonprefix(filled)
+            for row, _ in lines:
+                row.indent = len(shared) - len(shared.lstrip(" \t"))
+
+
 def _wrapped(rows: list[Row], diff: FileDiff, text: FileText, format: Format) -> list[Row]:
     halves = format.halves(diff)
     width, old, new = format.text_width(halves), diff.old, diff.new
@@ -237,7 +258,8 @@ def _wrapped(rows: list[Row], diff: FileDiff, text: FileText, format: Format) ->
         if paired or len(line) > width or not line.isascii() or 9 in line or 127 in line:
             sides = [side for side in (OLD, NEW) if row.line(side) >= 0]
             height = max(
-                len(wrap_points(text.line(side, row.line(side)), width)) - 1 for side in sides
+                len(wrap_points(text.line(side, row.line(side)), width, row.indent)) - 1
+                for side in sides
             )
             wrapped += [msgspec.structs.replace(row, part=part) for part in range(1, height)]
     return wrapped

@@ -18,6 +18,7 @@ from bob_tui.ui.review.cursor import CursorView
 from bob_tui.ui.review.frame import Entry, FileList, Footer, TitleRow
 from bob_tui.ui.review.keys import REVIEW
 from bob_tui.ui.review.marks import FileReview, Mark, Review, joint_mark
+from bob_tui.ui.review.pacing import repaint_soon
 from bob_tui.ui.review.painting import GLYPHS, Piece
 from bob_tui.ui.review.purpose import Purpose
 from bob_tui.ui.review.rows import Kind
@@ -135,8 +136,8 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         self._plan, self._confirming = self.purpose.plan(self.review), False
         self.view.range_start = None
         self._title.redraw()
-        self._files.refresh()
-        self.view.refresh()
+        repaint_soon(self._files)
+        repaint_soon(self.view)
         self._moved()
 
     def _say(self, text: str, role: str = "warning") -> None:

@@ -6,7 +6,7 @@ In shown text a tab is one "\\t" for each cell that it fills, so that it still d
 import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from rich.cells import cell_len, chop_cells
 
@@ -14,7 +14,6 @@ from bob_tui.diff.align import Run, changed_runs
 from bob_tui.diff.model import FileDiff
 from bob_tui.protocol.text import visible
 from bob_tui.ui.highlight import highlight
-from bob_tui.ui.text.wrapping import row_starts
 
 OLD, NEW = 0, 1
 TAB_CELLS = 4
@@ -25,6 +24,7 @@ _CHUNK = 8
 _LONGEST_COMPARED = 4000
 _MOST_CHANGED = 0.7
 _WORD = re.compile(r"\w+|[^\S\n]+|.", re.DOTALL)
+_LAST_SPACE, _LAST_SIGN = re.compile(r".*\s"), re.compile(r".*\W")
 _SPELLED = re.compile("[\u2400-\u241f]|<U\\+[0-9A-F]{4,5}>|<[89A-F][0-9A-F]>")
 _HEADING = re.compile(
     rb"\s*(?:(?:async|export|pub|public|private|protected|static|default)\b.*[({]"
@@ -53,13 +53,16 @@ def cuts(text: str, width: int) -> list[int]:
     return list(accumulate(map(len, chop_cells(text.replace("\t", " "), width)), initial=0))
 
 
-def wrap_points(text: str, width: int) -> list[int]:
-    """`cuts`, at spaces where that is simple and leaves no row half empty."""
-    if text.isascii():
-        starts = row_starts(text.replace("\t", " "), width)
-        if all(end - start > width // 2 for start, end in pairwise(starts)):
-            return [*starts, len(text)]
-    return cuts(text, width)
+def wrap_points(text: str, width: int, start: int = 0) -> list[int]:
+    """`cuts` from `start` on, between words where that leaves a row at least a third full."""
+    points = [min(start, len(text))]
+    if not text.isascii() and any(cell_len(each) != 1 for each in set(text) - {"\t"}):
+        return [start + at for at in cuts(text[start:], width)]
+    while (stop := points[-1] + width) < len(text):
+        gap = _LAST_SPACE.match(text, stop - width // 2, stop)
+        gap = gap or _LAST_SIGN.match(text, stop - width * 2 // 3, stop)
+        points.append(gap.end() if gap else stop)
+    return [*points, len(text)]
 
 
 class FileText:

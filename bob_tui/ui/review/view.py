@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -36,8 +36,10 @@ class DiffView(Scrolling):
     lazy = False
     """Whether a file stands as its name alone until `unfold` is called for it."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, titled: Callable[[int], bool] = lambda width: False, **options: Any) -> None:
+        """`titled` says whether, at this width, a title above already names the file."""
         super().__init__(**options)
+        self._titled = titled
         self.review = Review()
         self.lines: list[Row] = []
         self.search: re.Pattern[str] | None = None
@@ -83,7 +85,9 @@ class DiffView(Scrolling):
         if not self.review.files:
             return [Text(f" {self.empty}", colors["faint"])]
         digits = len(str(max(100, *(file.diff.length for file in self.review.files))))
-        self.format = replace(self.format, width=width, digits=digits)
+        self.format = replace(
+            self.format, width=width, digits=digits, names=not self._titled(width)
+        )
         self._lay_out()
         return [Text()] * len(self.lines)
 
@@ -184,7 +188,7 @@ class DiffView(Scrolling):
         key = (row.file, at - self._starts[row.file], focus, row_mark(row, file), *marks)
         if key not in self._strips:
             if len(self._strips) > _KEPT_STRIPS:
-                self._strips.clear()
+                del self._strips[next(iter(self._strips))]
             self._strips[key] = painter.row(row, file, self.text_of(row.file), focus)
         return self._strips[key]
 
@@ -286,7 +290,7 @@ class DiffView(Scrolling):
         if row.line(side) < 0:
             return Point(at - row.part, 0)
         line = self.text_of(row.file).line(side, row.line(side))
-        start, end = self.painter.shown_span(line, row.part, halves)
+        start, end = self.painter.shown_span(line, row, halves)
         cells = place.x - self.format.gutter(halves) - (halves and side) * (self.format.width // 2)
         inside = cuts(line[start:end], cells)[1] if cells > 0 and start < end else 0
         return Point(at - row.part, start + inside)

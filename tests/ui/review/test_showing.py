@@ -1,8 +1,11 @@
 from codecs import BOM_UTF8
+from itertools import pairwise
 
 from bob_tui.diff.model import diff_file
 from bob_tui.protocol.changes import FileChange
-from bob_tui.ui.review.text import NEW, OLD, FileText
+from bob_tui.ui.review.marks import Review
+from bob_tui.ui.review.rows import Format, Kind, lay_out
+from bob_tui.ui.review.text import NEW, OLD, FileText, wrap_points
 from tests.support.agent import until
 from tests.support.review import numbered, reviewing
 
@@ -115,3 +118,23 @@ async def test_dragging_copies_the_source_without_numbers_signs_or_wrapping():
         assert ui.app.clipboard == "last"
         await ui.type("gjY")
         assert ui.app.clipboard == f"if x:\n\t{long}\n끝 here"
+
+
+def test_a_line_wraps_between_words_where_it_can():
+    line = "total = compute_price(cart.items, discount_for(customer_" + "x" * 30
+    rows = [line[start:end] for start, end in pairwise(wrap_points(line, 24))]
+    assert rows[:3] == ["total = compute_price(", "cart.items, ", "discount_for("]
+    assert "".join(rows) == line and max(map(len, rows)) == 24
+
+
+def test_a_narrow_diff_drops_the_indentation_that_a_long_hunk_shares():
+    def indents(before, after, width=40):
+        [file] = Review.of([diff_file(FileChange("a.py", before, after))]).files
+        rows = lay_out(0, file, FileText(file.diff), Format(width))
+        return [row.indent for row in rows if row.kind is Kind.CHANGE]
+
+    call = b"save(cart, customer, total)\n"
+    before, after = b" " * 16 + call, b" " * 20 + call
+    assert indents(before, after) == [16, 16]
+    assert indents(before, after, width=100) == [0, 0]
+    assert set(indents(before, b"\t" * 4 + call)) == {0}

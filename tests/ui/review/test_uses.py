@@ -51,6 +51,7 @@ async def test_a_proposal_is_written_in_part_and_the_model_gets_the_rest_and_the
         await ui.shows("Noted.")
         await ui.shows("Diff a.txt +1 −1")
         await ui.shows("15 + fifteen")
+        assert "│ a.txt" not in ui.text and "│ @@ 15" in ui.text
     assert (ws / "a.txt").read_bytes() == numbered(l15="fifteen")
     assert not (ws / "b.txt").exists()
     told = json.dumps([each for each in model.requests[-1]["messages"] if each["role"] == "tool"])
