@@ -1,6 +1,6 @@
 """What the tools of the read group share: their proposal, and how a large answer shrinks."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 
 from bob_tui.protocol.conversation import Result
@@ -53,14 +53,14 @@ def counts_by_file(counts: Mapping[str, int], noun: str, plural: str = "") -> It
 
 def counts_by_folder(counts: Mapping[str, int]) -> Iterable[str]:
     """Goes as deep into the tree as still gives a short list."""
-    folders: Counter[str] = Counter()
+    folders: dict[str, int] = defaultdict(int)
     for name, count in counts.items():
         folders[name[: name.rfind("/") + 1]] += count
-    totals: Counter[str] = Counter()
+    totals: dict[str, int] = {}
     for depth in range(1, 12):
-        deeper: Counter[str] = Counter()
+        deeper: dict[str, int] = defaultdict(int)
         for folder, count in folders.items():
-            deeper["".join(f"{part}/" for part in folder.split("/")[:-1][:depth])] += count
+            deeper[folder.removesuffix(folder.split("/", depth)[-1])] += count
         if len(deeper) > _MAX_FOLDERS and len(totals) > 1:
             break
         totals = deeper
