@@ -11,8 +11,8 @@ from bob_tui.ui.display.cells import Cell
 PIECE = 20
 # What the sequences of a scroll cost, counted like cells to repaint.
 OVERHEAD = 30
-# On a new page a few pieces match by chance. Weighing that scroll takes time and saves nothing.
-LEAST_MOVED = 0.1
+# Of all that changed. A scroll that moves less is a chance match, and not worth the time to weigh.
+LEAST_SHARE = 0.15
 
 
 class Scroll(NamedTuple):
@@ -36,7 +36,7 @@ def find_scroll(
     size, empty = abs(distance), [fill] * len(wanted[0])
     as_is = [_cost(shown[y], wanted[y]) for y in rows]
     emptied = [cost - _cost(empty, wanted[y]) for y, cost in zip(rows, as_is, strict=True)]
-    best, found = OVERHEAD, None
+    best, found = max(OVERHEAD, sum(as_is) * LEAST_SHARE), None
     first = saved = 0
     for last, y in enumerate(rows[:-size]):
         if saved < 0:
@@ -67,7 +67,7 @@ def _likely_distance(
                 votes += [origin - y for origin in origins]
                 new += 1
     distance, moved = Counter(votes).most_common(1)[0] if votes else (0, 0)
-    return distance if moved >= new * LEAST_MOVED else 0
+    return distance if moved >= new * LEAST_SHARE else 0
 
 
 def _pieces(row: list[Cell]) -> list[tuple[int, str]]:

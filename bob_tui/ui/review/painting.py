@@ -103,7 +103,7 @@ class Painter:
     def _margin(self, focus: Focus, mark: Mark | None) -> list[Piece]:
         if not self.format.margin:
             return []
-        bar = "▶" if focus.cursor else "█" if focus.in_range else "▎" if focus.in_stop else " "
+        bar = "▶" if focus.cursor else "█" if focus.in_range else " "
         return [(bar, "accent"), (" ", "") if mark is None else GLYPHS[mark], (" ", "")]
 
     def _line(
@@ -184,6 +184,12 @@ class Painter:
                 verdict = ("", "  to fix", "  dismissed")[mark]
                 return [(f"{indent}┃ ", role), (row.text, f"{role} bold"), (verdict, "muted")]
         return [(f"{indent}  {row.text}", "faint")]
+
+
+def with_stop_bar(strip: Strip) -> Strip:
+    """Laid over a painted row, so that moving to another hunk paints no row afresh."""
+    margin, *rest = strip
+    return Strip([Segment("▎", margin.style), *rest], strip.cell_length)
 
 
 def counts(added: int, removed: int) -> list[Piece]:

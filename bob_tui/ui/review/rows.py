@@ -240,7 +240,7 @@ def _drop_shared_indentation(rows: list[Row], text: FileText, width: int) -> Non
         filled = [line for _, line in lines if line.strip()]
         if any(cell_len(line) > width for line in filled):
             # Where tabs have replaced spaces, the indentation is the change and is not shared.
-            shared = commonprefix(filled)
+            shared = commonprefix(filled)  # noqa: RUF071 - these are lines, not paths
             for row, _ in lines:
                 row.indent = len(shared) - len(shared.lstrip(" \t"))
 

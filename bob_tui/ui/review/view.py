@@ -17,7 +17,7 @@ from bob_tui.protocol.changes import FileChange
 from bob_tui.ui.clipboard import copy
 from bob_tui.ui.review.dragging import Drag, Point
 from bob_tui.ui.review.marks import Review
-from bob_tui.ui.review.painting import Focus, Painter, row_mark
+from bob_tui.ui.review.painting import Focus, Painter, row_mark, with_stop_bar
 from bob_tui.ui.review.rows import Format, Kind, Row, lay_out, stand_in
 from bob_tui.ui.review.text import NEW, OLD, FileText, cuts
 from bob_tui.ui.rows import Scrolling
@@ -184,13 +184,14 @@ class DiffView(Scrolling):
         file, focus = self.review.files[row.file], self.focus_at(at)
         if self._drag:
             focus = focus._replace(selected=self._drag.span_in(at - row.part))
+        barred, focus = focus.in_stop and not focus.cursor, focus._replace(in_stop=False)
         marks = [file.marks[unit] for unit in row.units]
         key = (row.file, at - self._starts[row.file], focus, row_mark(row, file), *marks)
         if key not in self._strips:
             if len(self._strips) > _KEPT_STRIPS:
                 del self._strips[next(iter(self._strips))]
             self._strips[key] = painter.row(row, file, self.text_of(row.file), focus)
-        return self._strips[key]
+        return with_stop_bar(self._strips[key]) if barred else self._strips[key]
 
     def focus_at(self, at: int) -> Focus:
         return Focus()

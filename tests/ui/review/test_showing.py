@@ -138,3 +138,13 @@ def test_a_narrow_diff_drops_the_indentation_that_a_long_hunk_shares():
     assert indents(before, after) == [16, 16]
     assert indents(before, after, width=100) == [0, 0]
     assert set(indents(before, b"\t" * 4 + call)) == {0}
+
+
+async def test_a_bar_stands_beside_the_hunk_that_a_key_would_decide():
+    def barred():
+        return " ".join(row for row in ui.text.splitlines() if row.startswith("▎"))
+
+    async with reviewing(TWO) as ui:
+        assert "five" in barred() and "thirty" not in barred()
+        await ui.type("l")
+        await until(lambda: "thirty" in barred() and "five" not in barred())
