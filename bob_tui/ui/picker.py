@@ -29,7 +29,8 @@ class Picker(Dialog[Picked | None]):
     """Letters search, so the keys of `actions` should be control keys.
 
     The cursor starts on the choice whose value is `initial`. `on_highlight` gets each value that
-    the cursor comes to. `typed` may make one more choice out of the search text.
+    the cursor comes to. `typed` may make one more choice out of the search text. `takes` says
+    whether a value takes one of those keys.
     """
 
     BINDINGS = PICKER.bindings()
@@ -45,10 +46,11 @@ class Picker(Dialog[Picked | None]):
         *,
         choose: str = "choose",
         typed: Callable[[str], Choice | None] | None = None,
+        takes: Callable[[Any, str], bool] = lambda value, key: True,
     ) -> None:
         super().__init__(title)
         self._choices, self._empty, self._choose = choices, empty or "Nothing here", choose
-        self._actions, self._highlighted, self._typed = actions, on_highlight, typed
+        self._highlighted, self._typed, self._takes = on_highlight, typed, takes
         self._query = ""
         self.search = TextBox(placeholder="Type to search", changed=self._searched)
         self.menu = Menu(self.action_choose, MOST_ROWS, "shrink")
@@ -75,7 +77,10 @@ class Picker(Dialog[Picked | None]):
         return self._choose if action == "choose" else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return action != "choose" or self.menu.current is not None
+        if action != "choose":
+            return True
+        current = self.menu.current
+        return current is not None and all(self._takes(current.value, str(k)) for k in parameters)
 
     def action_choose(self, key: str = "") -> None:
         if self.menu.current:
@@ -100,13 +105,13 @@ class Picker(Dialog[Picked | None]):
         self.menu.move(step)
         if self._highlighted and self.menu.current:
             self._highlighted(self.menu.current.value)
+        self.refresh_bindings()
 
     def _searched(self) -> None:
         if self.search.text != self._query:
             self._query = self.search.text
             self._fill(None)
             self._move(0)
-            self.refresh_bindings()
 
     def _fill(self, wanted: Any, otherwise: int = 0) -> None:
         query = self._query.strip()

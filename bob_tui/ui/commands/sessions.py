@@ -38,7 +38,7 @@ async def resume(app: BobApp, argument: str) -> None:
     last = ""
     while True:
         actions = {STOP: "stop", DELETE: "delete", EXPORT: "export"}
-        picker = Picker("Sessions", [], actions, "Looking…", choose="open")
+        picker = Picker("Sessions", [], actions, "Looking…", choose="open", takes=_takes)
         app.run_guarded(_fill(app, picker, last))
         if not (picked := await app.show(picker)):
             return
@@ -101,6 +101,10 @@ async def _fill(app: BobApp, picker: Picker, last: str) -> None:
     others = [info for info in sessions if info.id != current]
     wanted = next((info for info in sessions if info.id == last), others[0] if others else None)
     picker.set_choices(choices, initial=wanted, empty="No earlier session")
+
+
+def _takes(info: SessionInfo, key: str) -> bool:
+    return key != STOP or info.running
 
 
 def _standing(info: SessionInfo, current: str) -> str:

@@ -12,11 +12,11 @@ from bob_tui.protocol.mcp import (
     SwitchServer,
 )
 from bob_tui.protocol.trust import ReloadLibrary
+from bob_tui.ui.commands.trust import trust
 from bob_tui.ui.mcp.details import GLYPHS, describe, standing
 from bob_tui.ui.picker import Choice, Picked, Picker
 from bob_tui.ui.reader import Reader
 from bob_tui.ui.theme import palette
-from bob_tui.ui.trust import trust
 from bob_tui.ui.workbench import Workbench
 
 _SWITCH, _RESTART, _LOG_IN = "ctrl+e", "ctrl+r", "ctrl+l"
@@ -36,8 +36,8 @@ class ServerList(Picker):
             actions,
             _EMPTY,
             initial,
-            on_highlight=lambda _: self.refresh_bindings(),
             choose="tools and log",
+            takes=self._server_takes,
         )
 
     @property
@@ -54,12 +54,11 @@ class ServerList(Picker):
             return {"disabled": "enable", "untrusted": "trust"}.get(state, "disable")
         return super().hint_for(action)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        if action == "choose" and (server := self._server):
-            on = server.state not in ("disabled", "untrusted")
-            key = parameters[0] if parameters else ""
-            return on and server.can_log_in if key == _LOG_IN else on or key != _RESTART
-        return super().check_action(action, parameters)
+    def _server_takes(self, name: str, key: str) -> bool:
+        server = _servers(self._workbench).get(name)
+        if server is None or server.state in ("disabled", "untrusted"):
+            return key == _SWITCH
+        return key != _LOG_IN or server.can_log_in
 
     def action_choose(self, key: str = "") -> None:
         if not (server := self._server):

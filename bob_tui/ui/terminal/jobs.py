@@ -14,24 +14,27 @@ STOP_KEY = "ctrl+x"
 
 
 async def jobs(workbench: Workbench, argument: str) -> None:
-    while True:
-        listed = workbench.state.status(JobList).jobs
-        commands = [job for job in reversed(listed) if job.id != SHELL]
-        commands.sort(key=lambda job: bool(job.ending))
-        shell_runs = any(job.id == SHELL and not job.ending for job in listed)
-        shell = Choice(SHELL, "$ Your own shell", "running" if shell_runs else "not started")
-        picker = Picker("Jobs", [*map(_choice, commands), shell], {STOP_KEY: "stop"}, choose="show")
-        picked = await workbench.show(picker)
-        if not picked:
-            return
-        if picked.action != STOP_KEY:
-            break
+    while (picked := await workbench.show(_picker(workbench))) and picked.action == STOP_KEY:
         await workbench.request(StopJob(picked.value))
+    if not picked:
+        return
     pane = cast(App[Any], workbench).screen.query_one(TerminalPane)
     if picked.value == SHELL:
         pane.enter(SHELL)
     else:
         pane.browse(picked.value)
+
+
+def _picker(workbench: Workbench) -> Picker:
+    listed = workbench.state.status(JobList).jobs
+    live = {job.id for job in listed if not job.ending}
+    commands = [job for job in reversed(listed) if job.id != SHELL]
+    commands.sort(key=lambda job: job.id not in live)
+    shell = Choice(SHELL, "$ Your own shell", "running" if SHELL in live else "not started")
+    choices = [*map(_choice, commands), shell]
+    return Picker(
+        "Jobs", choices, {STOP_KEY: "stop"}, choose="show", takes=lambda job, key: job in live
+    )
 
 
 def _choice(job: JobInfo) -> Choice:
