@@ -34,7 +34,8 @@ def arrange(
 ) -> Arrangement:
     """`front` is the pane that shows when only one can. `wanted_rows` takes a list and a width.
 
-    The conversation ends above row `covered_from`, so that a dialog never hides its last words.
+    A dialog starts at row `covered_from`. The conversation ends above it, and so does a terminal
+    that would be partly covered. That moves but keeps its size, so that its program is left alone.
     """
     width, height = size
     clear = height if covered_from is None or covered_from < 2 else min(covered_from, height)
@@ -52,6 +53,8 @@ def arrange(
     if TERMINAL in present:
         terminal = height * 2 // 3 if in_terminal else max(6, min(height * 3 // 10, 16))
     upper = height - terminal
+    if upper < clear and clear - terminal > TITLE_AND_GAP:
+        upper = clear - terminal
     regions = {CONVERSATION: _under_title(0, 0, left, min(upper, clear))}
     if terminal:
         regions[TERMINAL] = _under_title(0, upper, width if in_terminal else left, terminal)

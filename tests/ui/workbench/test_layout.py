@@ -34,6 +34,18 @@ def test_panes_and_their_titles_never_overlap_or_leave_the_area(width, height, e
     assert height < 2 or all(region.height for region in places.regions.values())
 
 
+def test_a_terminal_moves_up_for_a_dialog_that_would_cover_its_last_rows():
+    def regions(covered_from):
+        present = ["conversation", "terminal"]
+        size = Size(120, 35)
+        return arrange(size, present, present[0], lambda *_: 1, covered_from=covered_from).regions
+
+    usual, moved = regions(None)["terminal"], regions(31)
+    assert (moved["terminal"].bottom, moved["terminal"].size) == (31, usual.size)
+    assert moved["conversation"].bottom == moved["terminal"].y - 1
+    assert regions(15)["terminal"] == usual
+
+
 def test_the_side_is_wide_only_for_a_diff_which_gives_way_to_typing_in_the_terminal():
     def regions(present, **how):
         return arrange(Size(120, 36), present, ORDER[0], lambda *_: 4, **how).regions
