@@ -5,14 +5,12 @@ import os
 import random
 import select
 import statistics
-import tempfile
 import time
 from collections import deque
-from pathlib import Path
 from unittest.mock import patch
 
-from tests.support.model_server import ModelServer
-from tests.support.screen import BOB_TUI, Screen, engines_of, model_environment
+from tests.benchmarks.scratch import scratch
+from tests.support.screen import BOB_TUI, Screen, engines_of
 
 PACKET = 1400
 SECTION = """\
@@ -89,23 +87,15 @@ class RemoteScreen(Screen):
 @contextlib.contextmanager
 def scratch_machine():
     """Gives a model, a workspace and a way to start the command, all under a home of their own."""
-    with contextlib.ExitStack() as stack:
-        home = stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
-        model = stack.enter_context(ModelServer())
-        workspace = Path(home, "ws").resolve()
-        workspace.mkdir()
-        environment = {
-            "PATH": os.environ["PATH"],
-            "HOME": home,
-            "TMPDIR": home,
-            "LANG": "C.UTF-8",
-            "TERM": "xterm-256color",
-            "COLORTERM": "truecolor",
-            "BOB_TUI_KEEP_WARM_SECONDS": "60",
-            **model_environment(model),
-        }
-        stack.enter_context(patch.dict(os.environ, environment, clear=True))
-        stack.callback(lambda: [engine.kill() for engine in engines_of(home)])
+    variables = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "COLORTERM": "truecolor"}
+    with (
+        patch.dict(os.environ, variables, clear=True),
+        scratch() as (_, workspace, model),
+        contextlib.ExitStack() as stack,
+    ):
+        os.environ["BOB_TUI_KEEP_WARM_SECONDS"] = "60"
+        environment = dict(os.environ)
+        stack.callback(lambda: [engine.kill() for engine in engines_of(environment["TMPDIR"])])
 
         def start(*arguments, **options):
             screen = RemoteScreen([BOB_TUI, *arguments], workspace, environment, **options)
