@@ -116,7 +116,7 @@ def prepare(home, model):
 async def save(ui, name):
     await ui.pilot.pause(0.5)
     picture = ui.app.export_screenshot(title="bob-tui", simplify=True)
-    offline = re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL)
+    offline = re.sub(r"@font-face \{.*?\}|<!--.*?-->", "", picture, flags=re.DOTALL)
     spaced = offline.replace("<text ", '<text xml:space="preserve" ')
     (FOLDER / f"{name}.svg").write_text(re.sub(r"(?m)[ \t]+$", "", spaced))
 
