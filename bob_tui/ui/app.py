@@ -37,6 +37,7 @@ def run_app(client: Client, prompt: str = "") -> Outcome:
 
 class BobApp(BaseApp[Outcome]):
     TITLE = "bob-tui"
+    AFTER_A_CRASH = "To get back: bob-tui attach, or bob-tui --resume latest if nothing was running"
     main: MainScreen
 
     def __init__(self, client: Client, prompt: str = "") -> None:

@@ -5,11 +5,14 @@ import os
 import time
 from typing import TypeVar, cast
 
+from rich.console import RenderableType
+from rich.text import Text
 from textual import events
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.theme import Theme
 from textual.widget import Widget
+from textual.worker import WorkerFailed
 
 from bob_tui.protocol.conversation import Level
 from bob_tui.protocol.text import visible
@@ -32,6 +35,7 @@ class BaseApp(DisplayApp[_Result], inherit_bindings=False):
     BINDINGS = APP.bindings()
     ENABLE_COMMAND_PALETTE = False
     ESCAPE_TO_MINIMIZE = False
+    AFTER_A_CRASH = ""
     CSS = """
     ToastRack { dock: top; align: right top; margin: 1 0 0 0; overflow: hidden; }
     Toast { width: auto; max-width: 80%; margin: 0 1 0 0; padding: 0 1; background: $background; }
@@ -131,6 +135,24 @@ class BaseApp(DisplayApp[_Result], inherit_bindings=False):
             if shown.message == text:
                 self._unnotify(shown, refresh=False)
         super().notify(text, title=visible(title), severity=severity, timeout=timeout, markup=False)
+
+    def panic(self, *renderables: RenderableType) -> None:
+        """Textual comes here with an error that draws itself, as a failed worker's does."""
+        if self._exception:
+            self._fatal_error()
+        else:
+            super().panic(*renderables)
+
+    def _fatal_error(self) -> None:
+        """Textual's own traceback shows local variables, which may hold keys."""
+        import traceback
+
+        error = self._exception
+        lines = traceback.format_exception(
+            error.error if isinstance(error, WorkerFailed) else error
+        )
+        self._exit_renderables[:] = [Text(visible("".join(lines)) + self.AFTER_A_CRASH)]
+        self._close_messages_no_wait()
 
     async def show(self, screen: Screen[_T]) -> _T:
         """Opens a screen and waits for its result. Not from a message handler, which it blocks."""
