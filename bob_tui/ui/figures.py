@@ -1,6 +1,4 @@
-"""Numbers, times and paths in the few characters that a status line has."""
-
-from pathlib import Path
+"""Numbers and times in the few characters that a status line has."""
 
 
 def money(dollars: float) -> str:
@@ -26,8 +24,3 @@ def age(seconds: float) -> str:
         if seconds >= length:
             return f"{int(seconds // length)} {unit} ago"
     return "just now"
-
-
-def short_path(path: str) -> str:
-    home = Path.home()
-    return str("~" / Path(path).relative_to(home)) if Path(path).is_relative_to(home) else path

@@ -13,9 +13,10 @@ from bob_tui.protocol.asks import Filled, Form
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.session import Detach
 from bob_tui.store.export import export_markdown
+from bob_tui.store.folders import short_path
 from bob_tui.store.sessions import SessionInfo, list_sessions, load_state
 from bob_tui.ui import clipboard
-from bob_tui.ui.figures import age, short_path
+from bob_tui.ui.figures import age
 from bob_tui.ui.form import FormDialog
 from bob_tui.ui.outcome import Outcome
 from bob_tui.ui.picker import Choice, Picker

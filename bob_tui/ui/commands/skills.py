@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bob_tui.protocol.session import Catalog, Skipped
-from bob_tui.protocol.text import counted
+from bob_tui.protocol.text import counted, file_line
 from bob_tui.protocol.trust import ReloadLibrary
 from bob_tui.ui.picker import Choice, Picker
 from bob_tui.ui.reader import Reader
@@ -39,9 +39,7 @@ async def skills(workbench: Workbench, argument: str) -> None:
 
 
 def describe_skipped(skipped: Sequence[Skipped]) -> str:
-    return "\n\n".join(
-        f"{each.path}{f':{each.line}' if each.line else ''}\n  {each.reason}" for each in skipped
-    )
+    return "\n\n".join(f"{file_line(each.path, each.line)}\n  {each.reason}" for each in skipped)
 
 
 def _origin(source: str) -> str:
