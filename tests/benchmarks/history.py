@@ -11,7 +11,7 @@ from bob_tui.protocol.base import ROOT_TASK, new_id
 from bob_tui.protocol.codec import encode
 from bob_tui.store.folders import session_folder
 from bob_tui.store.journal import Journal, create_journal
-from tests.support.remote import SECTION, markdown, scratch_machine
+from tests.benchmarks.remote import SECTION, markdown, scratch_machine
 from tests.support.screen import engines_of
 from tests.support.stage import called, replied
 from tests.support.stage import said as asked

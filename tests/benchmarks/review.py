@@ -9,7 +9,7 @@ from pathlib import Path
 from bob_tui.diff.model import diff_file
 from bob_tui.protocol.changes import FileChange
 from bob_tui.workspace.git import git
-from tests.support.remote import p95, scratch_machine
+from tests.benchmarks.remote import p95, scratch_machine
 
 FILES, CHANGED_LINES, STARTS = 500, 50_000, 5
 KEYS = {

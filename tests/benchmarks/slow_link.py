@@ -7,7 +7,7 @@ import time
 
 import psutil
 
-from tests.support.remote import markdown, p95, scratch_machine
+from tests.benchmarks.remote import markdown, p95, scratch_machine
 
 KEYS = "zqxjkvbwyfgp" * 4
 LAST_WORD = "ENDOFANSWER"
