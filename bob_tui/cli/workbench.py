@@ -46,6 +46,7 @@ def show_app(launch: Launch, prompt: str) -> tuple[int, bool]:
     from bob_tui.ui.app import run_app
 
     gc.freeze()
+    gc.set_threshold(20_000)  # A long history arrives as many objects, none of them garbage.
     gc.enable()
     outcome = run_app(Client(start), prompt)
     if outcome.message:

@@ -107,7 +107,9 @@ def main():
     print(f"{'median, ms':22}{'open':>9}{'key':>9}{'page up':>9}{'resize':>9}{'app, MiB':>10}")
     with scratch_machine() as (_, workspace, start):
         for name, events in cases().items():
-            *times, memory = measure(start, store(workspace, events), "turns" in name)
+            session = store(workspace, events)
+            runs = [measure(start, session, "turns" in name) for _ in range(3)]
+            *times, memory = map(statistics.median, zip(*runs, strict=True))
             print(
                 f"{name:22}{''.join(f'{value:9.1f}' for value in times)}{memory:10.0f}", flush=True
             )

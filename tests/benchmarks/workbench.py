@@ -117,7 +117,7 @@ def main():
         commands = {"bob-tui": [BOB_TUI], "bare Textual": [sys.executable, "-c", BARE]}
         runs = [[ready_to_type(each, workspace) for each in commands.values()] for _ in range(5)]
         ours, bare = map(statistics.median, zip(*runs, strict=True))
-        print(f"ready to type {ours:.3f} s, {ours / bare:.2f} × a bare Textual app (target 1.1)")
+        print(f"ready to type {ours:.3f} s, {ours / bare:.2f} × a bare Textual app")
         screen = Screen([BOB_TUI], workspace, dict(os.environ))
         try:
             for name, figure in in_a_session(screen, workspace, model):
