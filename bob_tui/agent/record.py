@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable
 
 from bob_tui.protocol.base import Event, Stored, UserError, new_id
 from bob_tui.protocol.codec import encode_line
-from bob_tui.protocol.conversation import MessageQueued, Told
 from bob_tui.protocol.session import Opened
 from bob_tui.store.folders import make_private, session_folder, write_private
 from bob_tui.store.journal import VIEW, Journal, create_journal, encode_view
 from bob_tui.store.lock import SessionLock
-from bob_tui.store.sessions import load_state
+from bob_tui.store.sessions import Spoken, load_state
 
 # Anything shorter is a placeholder for a local server, and blanking it would damage other text.
 _SHORTEST_KEY = 12
@@ -69,7 +68,7 @@ class Record:
 
     def close(self) -> None:
         self.journal.close()
-        used = any(isinstance(event, MessageQueued | Told) for event in self.state.records)
+        used = any(isinstance(event, Spoken) for event in self.state.records)
         if not used and not self.state.view:
             shutil.rmtree(self.folder, ignore_errors=True)
         self._lock.release()

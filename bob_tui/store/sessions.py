@@ -14,6 +14,7 @@ from bob_tui.store.salvage import salvage
 from bob_tui.store.state import SessionState, title_of
 
 UNSENT = "(nothing sent yet)"
+Spoken = UserSaid | MessageQueued | Told  # A session with none of these, and no draft, is empty.
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,7 @@ def describe_session(session: str, wanted_workspace: str = "") -> SessionInfo | 
             workspace = read_header(file).workspace
             if wanted_workspace not in ("", workspace):
                 return None
-            said = (e for e in read_events(file) if isinstance(e, UserSaid | MessageQueued | Told))
-            first = next(said, None)
+            first = next((event for event in read_events(file) if isinstance(event, Spoken)), None)
             updated = os.fstat(file.fileno()).st_mtime
     except (OSError, JournalError):
         return None
