@@ -7,12 +7,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 from bob_tui.protocol.base import UserError
 
 DEADLINE_SECONDS = 15.0
 MAX_BYTES = 96 * 1024 * 1024
 MAX_ERROR_BYTES = 64 * 1024
+_SMALL_BYTES, _GATHER_SECONDS = 8 * 1024, 0.002
 
 
 @dataclass
@@ -33,6 +35,10 @@ class _Reader(asyncio.SubprocessProtocol):
         self.closed = asyncio.Event()
         self._row_end, self._rows_left, self._fatal = row_end, max_rows, fatal
 
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        assert isinstance(transport, asyncio.SubprocessTransport)
+        self._output = cast(asyncio.ReadTransport, transport.get_pipe_transport(1))
+
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         captured = self.captured
         if self.finished.is_set():
@@ -41,6 +47,10 @@ class _Reader(asyncio.SubprocessProtocol):
             captured.output += data
             self._rows_left -= data.count(self._row_end)
             captured.full = self._rows_left < 0 or len(captured.output) > MAX_BYTES
+            if len(data) < _SMALL_BYTES < len(captured.output):
+                # ripgrep writes once for each file, and waking for each takes a core from it.
+                self._output.pause_reading()
+                asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._output.resume_reading)
         elif len(captured.errors) < MAX_ERROR_BYTES:
             captured.errors += data
         if captured.full or (self._fatal and self._fatal in captured.errors):
