@@ -58,11 +58,16 @@ def _import_and_configure() -> None:
     # httpx does without its own command line, which would bring in click, rich and pygments.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     import litellm
+    from litellm.litellm_core_utils.core_helpers import _FINISH_REASON_MAP
     from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
     from litellm.types.router import GenericLiteLLMParams, LiteLLM_Params
 
     litellm.suppress_debug_info = True
     litellm.disable_token_counter = True  # which would load a tokenizer
+    # It would call these a normal stop, and keep no trace of what Mistral or watsonx had said.
+    _FINISH_REASON_MAP.update(
+        error="error", network_error="error", cancelled="error", time_limit="length"
+    )
     # Its log quotes requests and errors, keys included. We log what failed ourselves.
     logging.getLogger("LiteLLM").disabled = True
 

@@ -122,6 +122,18 @@ async def test_gemini_s_malformed_call_is_not_taken_for_the_end_of_the_work(talk
     assert (await talk.use("gemini").reply()).text == "Whole."
 
 
+@pytest.mark.parametrize("name", ["mistral/mistral-large-latest", "watsonx/ibm/granite-4-h-small"])
+async def test_a_reply_that_broke_off_is_not_taken_for_a_whole_one(talk, model, monkeypatch, name):
+    monkeypatch.setenv("WATSONX_TOKEN", "a-token")
+    monkeypatch.setenv("WATSONX_PROJECT_ID", "a-project")
+    talk.use("chat", model=name, api_base=model.origin)
+    model.reply("Half", finish="error")
+    model.reply("Half", finish="cancelled")
+    model.reply("Slow", finish="time_limit")
+    reply = await talk.reply()
+    assert (reply.text, reply.cut_short) == ("Slow", True)
+
+
 async def test_a_signature_that_is_refused_inside_the_stream_is_left_out(talk, model):
     talk.use("chat", model="openrouter/some/model").say()
     replay = {"reasoning_details": [{"type": "reasoning.text", "signature": "expired"}]}
