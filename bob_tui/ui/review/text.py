@@ -14,6 +14,7 @@ from bob_tui.diff.align import Run, changed_runs
 from bob_tui.diff.model import FileDiff
 from bob_tui.protocol.text import visible
 from bob_tui.ui.highlight import highlight
+from bob_tui.ui.text.wrapping import row_starts
 
 OLD, NEW = 0, 1
 TAB_CELLS = 4
@@ -24,7 +25,6 @@ _CHUNK = 8
 _LONGEST_COMPARED = 4000
 _MOST_CHANGED = 0.7
 _WORD = re.compile(r"\w+|[^\S\n]+|.", re.DOTALL)
-_LAST_SPACE, _LAST_SIGN = re.compile(r".*\s"), re.compile(r".*\W")
 _SPELLED = re.compile("[\u2400-\u241f]|<U\\+[0-9A-F]{4,5}>|<[89A-F][0-9A-F]>")
 _HEADING = re.compile(
     rb"\s*(?:(?:async|export|pub|public|private|protected|static|default)\b.*[({]"
@@ -54,15 +54,9 @@ def cuts(text: str, width: int) -> list[int]:
 
 
 def wrap_points(text: str, width: int, start: int = 0) -> list[int]:
-    """`cuts` from `start` on, between words where that leaves a row at least a third full."""
-    points = [min(start, len(text))]
-    if not text.isascii() and any(cell_len(each) != 1 for each in set(text) - {"\t"}):
-        return [start + at for at in cuts(text[start:], width)]
-    while (stop := points[-1] + width) < len(text):
-        gap = _LAST_SPACE.match(text, stop - width // 2, stop)
-        gap = gap or _LAST_SIGN.match(text, stop - width * 2 // 3, stop)
-        points.append(gap.end() if gap else stop)
-    return [*points, len(text)]
+    """Where each row starts, from `start` on, and where the last ends."""
+    start = min(start, len(text))
+    return [*(start + at for at in row_starts(text[start:].replace("\t", " "), width)), len(text)]
 
 
 class FileText:

@@ -127,6 +127,12 @@ def test_a_line_wraps_between_words_where_it_can():
     assert "".join(rows) == line and max(map(len, rows)) == 24
 
 
+def test_a_line_with_wide_text_wraps_between_words_too():
+    line = "however large the coupon 쿠폰은 세금 전에 적용됩니다"
+    rows = [line[start:end] for start, end in pairwise(wrap_points(line, 21))]
+    assert rows == ["however large the ", "coupon 쿠폰은 세금 ", "전에 적용됩니다"]
+
+
 def test_a_narrow_diff_drops_the_indentation_that_a_long_hunk_shares():
     def indents(before, after, width=40):
         [file] = Review.of([diff_file(FileChange("a.py", before, after))]).files

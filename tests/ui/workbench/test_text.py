@@ -1,4 +1,4 @@
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,15 +14,18 @@ from bob_tui.ui.text.buffer import Buffer
 from bob_tui.ui.text.wrapping import row_starts
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
+GLYPHS = [*"ab /가나😀", "e\u0301", "❤\ufe0f", "#\ufe0f\u20e3", "👩\u200d💻"]
 
 
 @quick
-@given(st.text("ab 가나é\u0301😀", max_size=80), st.integers(2, 30))
-def test_rows_fit_and_lose_nothing(line, width):
+@given(st.lists(st.sampled_from(GLYPHS), max_size=80), st.integers(2, 30))
+def test_rows_fit_and_lose_nothing(glyphs, width):
+    line = "".join(glyphs)
     rows = [line[start:end] for start, end in pairwise([*row_starts(line, width), len(line)])]
     assert "".join(rows) == line
     assert all(cell_len(row) <= width for row in rows)
     assert all(rows) or not line
+    assert set(row_starts(line, width)) <= set(accumulate(map(len, glyphs), initial=0))
 
 
 def test_rows_break_at_spaces_and_hang_under_their_lead():
