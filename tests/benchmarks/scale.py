@@ -69,9 +69,11 @@ def main():
         time_command(workspace, "sessions", "stop", long)
         time_command(workspace, "sessions", "delete", stored[0], times=1)
         time_command(workspace, "mcp", "list")
+        time_command(workspace, "mcp", "add", "notes", "--", "true", times=1)
+        time_command(workspace, "mcp", "remove", "notes", times=1)
         time_command(workspace, "doctor", times=1)
         time_command(workspace, "run", "Hello", times=1)
-        for words in ([], ["attach", long], ["--resume", "latest"]):
+        for words in ([], ["demo"], ["attach", long], ["--resume", "latest"]):
             seconds = seconds_until_typing_shows(workspace, *words)
             print(f"{' '.join(['bob-tui', *words]):<36}{seconds:6.3f} s until typing shows")
 

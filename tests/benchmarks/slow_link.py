@@ -79,7 +79,7 @@ def main():
     print(f"  written to the terminal  {fast['written']:6.0f} KiB  (target 100)")
     print(f"  key echo p95             {fast['echo']:6.1f} ms   (target 10)")
     print(f"  last word late by        {fast['late']:6.0f} ms   (target 60)")
-    print(f"  the app's CPU            {fast['cpu']:6.2f} s    (target 1)")
+    print(f"  the app's CPU            {fast['cpu']:6.2f} s")
     print(f"  written while idle       {fast['idle']:6.0f} B    (target 0)")
     slow = measure(256_000)
     print("256 kbit/s")

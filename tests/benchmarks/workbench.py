@@ -1,4 +1,4 @@
-"""Start-up beside a bare Textual app, each slash command, and the screen under large inputs."""
+"""Start-up beside a bare Textual app, and the screen under large inputs."""
 
 import os
 import statistics
@@ -7,10 +7,6 @@ import time
 
 import psutil
 
-from bob_tui.protocol.base import new_id
-from bob_tui.store.folders import session_folder
-from bob_tui.store.journal import JOURNAL
-from bob_tui.store.sessions import list_sessions
 from tests.benchmarks.scratch import scratch
 from tests.support.screen import BOB_TUI, Screen
 from tests.support.workbench import pasted
@@ -23,15 +19,6 @@ class Bare(App):
         yield Input()
 Bare().run()
 """
-DIALOGS = {
-    "/help\r": "Workbench",
-    "/mode\r": "─ Mode",
-    "/permissions\r": "Add a rule",
-    "/tasks\r": "─ Tasks ─",
-    "/theme\r": "high-contrast",
-    "\x10": "─ Commands",
-    "/resume\r": "1,001",
-}
 
 
 def ready_to_type(command, workspace):
@@ -65,27 +52,15 @@ def echo(screen):
     return statistics.median(delays)
 
 
-def store_sessions(workspace, count):
-    (first,) = list_sessions(workspace)
-    journal = (session_folder(first.id) / JOURNAL).read_bytes()
-    for _ in range(count):
-        folder = session_folder(new_id())
-        folder.mkdir()
-        (folder / JOURNAL).write_bytes(journal)
-
-
-def in_a_session(screen, workspace, model):
+def in_a_session(screen, model):
     screen.shows("scripted")
     milliseconds(screen, "Hello\r", "Hello.")
-    store_sessions(workspace, 1000)
     yield "key echo, median", echo(screen)
     yield "paste of 1 MB", milliseconds(screen, pasted("a line of text\n" * 70_000), "70,000 lines")
     yield "key echo after it", echo(screen)
-    for keys, text in DIALOGS.items():
-        name = keys.strip() if keys[0] == "/" else "palette"
-        yield name + ", 1,000 sessions" * (name == "/resume"), milliseconds(screen, keys, text)
-        screen.type("\x03")
-        screen.hides("esc close")
+    yield "command palette", milliseconds(screen, "\x10", "─ Commands")
+    screen.type("\x03")
+    screen.hides("esc close")
 
     model.responder = None
     todos = "\n".join(f"[{'x' if n < 150 else ' '}] Step {n} of a long job" for n in range(200))
@@ -120,7 +95,7 @@ def main():
         print(f"ready to type {ours:.3f} s, {ours / bare:.2f} × a bare Textual app")
         screen = Screen([BOB_TUI], workspace, dict(os.environ))
         try:
-            for name, figure in in_a_session(screen, workspace, model):
+            for name, figure in in_a_session(screen, model):
                 print(f"{name:50}{figure:7.1f} ms")
         finally:
             screen.close()
