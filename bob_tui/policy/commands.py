@@ -73,19 +73,33 @@ class CommandPolicy:
         for words, (before, after) in zip(script.commands, itertools.pairwise(gaps), strict=True):
             if not _SAME_CHAIN.fullmatch(before):
                 self._folders = self._visited
-            yield from self._arguments(words)
             if words[0].text == "cd":
+                yield from self._arguments(words)
                 is_sure = _STARTS_PIPELINE.fullmatch(before) and _AND.fullmatch(after)
                 yield self._enter(words, bool(is_sure))
-            elif not self._all_allowed:
-                yield self._by_rule(words)
+            else:
+                yield from self._simple(words)
         self._folders = self._visited
         yield from map(self._redirect, script.redirects)
 
+    def _simple(self, words: Sequence[Word]) -> Iterator[Verdict]:
+        """`git -C folder status` is `git status`, with its paths judged from that folder too."""
+        folders, texts, start = self._folders, _certain_texts(words), 1
+        for option in programs.git_options(texts):
+            if option[0] == "-C" and option[-1] and len(self._folders) <= _MOST_FOLDERS:
+                target = os.path.expanduser(option[-1])
+                self._folders = [*self._folders, *(folder / target for folder in self._folders)]
+            elif option[0] != "--no-pager":
+                break
+            start += len(option)
+        yield from self._arguments(words)
+        if not self._all_allowed:
+            is_in_rule = any(rule[1:] and texts[: len(rule)] == rule for rule in self._allows)
+            yield self._by_rule(words if is_in_rule else [words[0], *words[start:]])
+        self._folders = folders
+
     def _by_rule(self, words: Sequence[Word]) -> Verdict:
         whole = (words[0].span[0], words[-1].span[1])
-        if [word.text for word in words[:2]] == ["git", "--no-pager"]:
-            words = [words[0], *words[2:]]
         if unknown := next((word for word in words if word.text is None), None):
             return ask("Part of it is only known when it runs.", unknown.span)
         texts = [word.text or "" for word in words]
@@ -111,7 +125,7 @@ class CommandPolicy:
             yield ask("It could not be checked against the rules that deny.", outer)
         for command in script.commands if self._denies else ():
             words = list(itertools.dropwhile(lambda word: word.is_assignment, command))
-            texts = ["" if word.text is None or word.pattern else word.text for word in words]
+            texts = _certain_texts(words)
             if not words:
                 continue
             span = outer or (words[0].span[0], words[-1].span[1])
@@ -130,10 +144,11 @@ class CommandPolicy:
         name, pattern = programs.program_name(line[0]), programs.pattern_at(line)
         if name in programs.TAKES_NO_PATHS:
             return
-        use: Use = "read" if programs.only_reads(line) else "edit"
+        only_reads, script = programs.only_reads(line), programs.script_at(line)
         named: list[Path] = []
         for index, word in enumerate(words[program + 1 :], 1):
             texts = self._expansions(word)
+            use: Use = "read" if only_reads or (index == script and not word.pattern) else "edit"
             if len(texts) > _MOST_MATCHES:
                 yield ask("It matches too many files to check.", word.span)
             elif index != pattern or word.pattern:
@@ -231,12 +246,17 @@ class CommandPolicy:
         return ""
 
 
-def _denial(prefix: Sequence[str], texts: Sequence[str], span: Span) -> Verdict:
+def _certain_texts(words: Sequence[Word]) -> list[str]:
     """An empty text is a word that is only known when the command runs."""
+    return ["" if word.text is None or word.pattern else word.text for word in words]
+
+
+def _denial(prefix: list[str], texts: list[str], span: Span) -> Verdict:
     rule = shlex.join(prefix)
     if programs.program_name(texts[0]) != programs.program_name(prefix[0]):
         return ALLOW if texts[0] else ask(f"It could turn out to be {rule}, which is denied.", span)
-    if list(texts[1 : len(prefix)]) == list(prefix[1:]):
+    starts = (1, 1 + sum(map(len, programs.git_options(texts))))
+    if any(texts[start : start + len(prefix) - 1] == prefix[1:] for start in starts):
         return deny(f"A rule denies {rule}.", span)
     if "" in texts or set(prefix[1:]) <= set(texts):
         return ask(f"It looks like {rule}, which is denied.", span)

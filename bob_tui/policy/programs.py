@@ -21,9 +21,12 @@ _RUNNERS = {
     *((tool, "dlx") for tool in ("pnpm", "yarn")),
 }
 SHELLS = _names("sh bash dash zsh ksh fish csh tcsh")
-_INTERPRETERS = SHELLS | _names(
+_RUNS_SCRIPTS = SHELLS | _names(
     "python pypy ipython node nodejs deno bun tsx ts-node ruby perl php lua luajit tclsh Rscript "
-    "R julia java pwsh osascript awk gawk mawk nawk sqlite psql mysql gdb vi vim nvim ex ed emacs"
+    "julia java pwsh osascript"
+)
+_INTERPRETERS = _RUNS_SCRIPTS | _names(
+    "R awk gawk mawk nawk sqlite psql mysql gdb vi vim nvim ex ed emacs"
 )
 # They evaluate their arguments, or change what the rest of the line does.
 _EVALUATING = _names(
@@ -80,6 +83,7 @@ _GIT_RUNS_OR_CONFIGURES = _names(
     "config bisect submodule filter-branch difftool mergetool daemon instaweb hook for-each-repo "
     "credential send-email help"
 )
+_GIT_OPTIONS_WITH_VALUE = _names("-C -c --git-dir --work-tree --namespace --config-env")
 _GIT_SHORT_FLAGS = {"rebase": "x", "clone": "uc", "push": "fd", "branch": "DdMf", "archive": "o"}
 _PLAIN_SED = re.compile(
     r"(?:\s*(?:(?:\d+|\$|/[^/\\\n]*/),?){0,2}\s*(?:[pdq=]|s/[^/\\\n[]*/[^/\\\n]*/[gpI\d]*)\s*(?:;|\Z))+"
@@ -109,9 +113,27 @@ def wrapped_at(words: Sequence[str]) -> int | None:
     return start
 
 
+def git_options(words: Sequence[str]) -> list[Sequence[str]]:
+    """Those between `git` and its subcommand, each with its value."""
+    options, at = [], 1
+    while program_name(words[0]) == "git" and at < len(words) and words[at].startswith("-"):
+        size = 2 if words[at] in _GIT_OPTIONS_WITH_VALUE else 1
+        options.append(words[at : at + size])
+        at += size
+    return options
+
+
 def only_reads(words: Sequence[str]) -> bool:
     name = program_name(words[0])
     return name in READ_ONLY or (name in _READ_ONLY_IN_PLAIN_USE and not unusual_word(words, 1))
+
+
+def script_at(words: Sequence[str]) -> int | None:
+    """Where the file is that an interpreter or `uv run` runs, and so only reads."""
+    start = 2 if (program_name(words[0]), *words[1:2]) in _RUNNERS else 0
+    if words[start:] and program_name(words[start]) in _RUNS_SCRIPTS:
+        start += 1
+    return start if 0 < start < len(words) and not words[start].startswith("-") else None
 
 
 def pattern_at(words: Sequence[str]) -> int | None:

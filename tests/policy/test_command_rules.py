@@ -50,6 +50,8 @@ VERDICTS = {
         "CI=1 npm test",
         "git status --short",
         "git --no-pager diff",
+        "git -C sub status",
+        "git --no-pager -C sub diff b.py && ls",
         "git log --oneline -5",
         "git diff HEAD~1 -- a.txt",
         "find . -name '*.py' -type f",
@@ -137,6 +139,13 @@ VERDICTS = {
         "git diff --output=marker",
         "git -c core.fsmonitor=./x status",
         "git commit -m x",
+        "git -C sub commit -m x",
+        "git -C link status",
+        "git -C sub -C ../.. status",
+        "git -C sub diff ../.env",
+        "git -C sub -c core.fsmonitor=./x status",
+        "git -C $dir status",
+        "git -C",
         "make CC=./evil",
         "cat .env",
         "cat .e*",
@@ -208,12 +217,26 @@ def test_each_line_gets_its_verdict(project, effect):
         ("cat > AGENTS.md <<EOF\nx\nEOF", "ask"),
         ("echo $(cat .env)", "ask"),
         ("$CMD a.txt", "ask"),
-        ("git -C . push", "ask"),
+        ("git -C . push", "deny"),
+        ("git -c a=b --no-pager --git-dir .git push", "deny"),
+        ("git stash push", "ask"),
         ("xargs rm < a.txt", "deny"),
     ],
 )
 def test_allowing_the_group_keeps_denials_and_path_rules(project, line, effect):
     assert policy(project, ("read", "execute"), ()).judge(Command(line)).effect == effect
+
+
+def test_running_a_skill_s_script_is_not_editing_it(project):
+    script = ".bob/skills/deploy/go.py"
+    (project / script).parent.mkdir(parents=True)
+    (project / script).touch()
+    judge = policy(project, ("read", "execute"), (), ()).judge
+    for start in ("python3", "bash", "uv run", "uv run python"):
+        assert judge(Command(f"{start} {script} a.txt")).effect == "allow", start
+    for start in ("vim", "perl -pi -e s/a/b/", "python sub/b.py", "uv run rm"):
+        assert judge(Command(f"{start} {script}")).effect == "ask", start
+    assert judge(Command("python ../outside/secret")).effect == "ask"
 
 
 def test_after_an_unknown_folder_only_a_redirect_asks(project):
@@ -251,6 +274,8 @@ def test_the_part_at_fault_is_pointed_out(project):
     [
         ("pytest a.py", ["pytest"]),
         ("cd sub && git commit -m 'a b' | tail -1", ["git commit", "tail"]),
+        ("git -C sub commit -m x", ["git commit"]),
+        ("git -c a=b log", ["git -c a=b log"]),
         ("npm run lint -- --fix", ["npm run lint"]),
         ("python3 -m pytest -q", ["python3 -m pytest"]),
         ("python manage.py test", ["python manage.py"]),
@@ -275,6 +300,18 @@ def test_git_asks_where_the_repository_names_a_program(project):
     verdict = policy(project).judge(Command("git status"))
     assert verdict.effect == "ask"
     assert "core.fsmonitor" in verdict.explanation
+
+
+def test_git_s_folder_is_checked_for_such_a_program_too(project):
+    commit_all(project / "sub")
+    git(project / "sub", "config", "core.fsmonitor", "./make-marker")
+    assert "core.fsmonitor" in policy(project).judge(Command("git -C sub status")).explanation
+
+
+def test_a_rule_may_name_git_s_own_options(project):
+    judge = policy(project, allowed=("git -C sub commit", "git --no-pager log")).judge
+    assert judge(Command("git -C sub commit -m x; git --no-pager log")).effect == "allow"
+    assert judge(Command("git commit -m x")).effect == "ask"
 
 
 def test_a_glob_that_expands_to_a_flag_asks(project):
