@@ -178,11 +178,14 @@ class McpServers:
         connection = self._connections[max(found, key=len)]
         await connection.settled()
         wanted = name[len(one_word(connection.server.name)) + 1 :]
-        listed = connection.offer.resources.items()
-        uri = next(
-            (uri for uri, title in listed if wanted in (_typed(uri), title, one_word(title))),
-            wanted,
-        )
+        uris = {
+            spelling: uri
+            for uri, title in connection.offer.resources.items()
+            for spelling in (_typed(uri), title, one_word(title))
+        }
+        if wanted not in uris:  # Such an ending is the sentence's.
+            wanted = wanted.rstrip(".,;:!?\"'" if "(" in wanted else ".,;:!?\"')")
+        uri = uris.get(wanted, wanted)
         result = await connection.request(ROOT_TASK, lambda client, _: client.read_resource(uri))
         content = Content(takes_images)
         for resource in result.contents:

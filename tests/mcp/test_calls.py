@@ -268,6 +268,14 @@ async def test_prompts_are_commands_and_resources_are_mentions(connect, agent, m
     assert await agent.session.mcp.read_resource("other:note", False) is None
 
 
+@pytest.mark.parametrize("text", ["What is in @s:Daily-note?", "Read it (@s:note://today), please"])
+async def test_a_sentence_s_punctuation_is_no_part_of_a_resource(connect, agent, model, text):
+    await connect(s=entry())
+    model.reply("Hello.")
+    await agent.turn(text)
+    assert model.requests[-1]["messages"][-1]["content"].endswith("Text of note://today")
+
+
 @pytest.mark.parametrize(("count", "window"), [(300, 1_000_000), (60, 20_000)])
 async def test_too_many_tools_are_found_by_search_and_stay_loaded(
     connect, agent, model, count, window
