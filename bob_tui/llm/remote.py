@@ -19,7 +19,7 @@ from bob_tui.llm.messages import MessageWriter
 from bob_tui.llm.model import ContextOverflowError, Listener, ModelError, Prompt, Reply
 from bob_tui.llm.schemas import ToolWriter
 from bob_tui.llm.streaming import stream_once
-from bob_tui.llm.tokens import prompt_tokens, text_tokens
+from bob_tui.llm.tokens import image_tokens, prompt_tokens, text_tokens
 from bob_tui.protocol.conversation import Usage
 
 LEAST_OUTPUT = 256
@@ -164,9 +164,11 @@ class RemoteModel:
         access, read = self.endpoint.access, assembly.counted().input
         if assembly.finish == "content_filter":
             listener.warn(f"{access.place} stopped the reply with its content filter.")
+        if self._warned_of_cut or not access.is_local:
+            return
         # Local servers cut a prompt to their window, of at least 1,024, without a word.
-        looks_cut = access.is_local and 1024 <= read < prompt_tokens(prompt) * 0.55
-        if looks_cut and not self._warned_of_cut:
+        # An image may take far less than we estimate.
+        if 1024 <= read < (prompt_tokens(prompt) - sum(map(image_tokens, prompt.history))) * 0.55:
             self._warned_of_cut = True
             listener.warn(
                 f"{self.name} read only {read:,} of about {prompt_tokens(prompt):,} tokens, "

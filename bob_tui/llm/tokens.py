@@ -33,13 +33,16 @@ def tool_tokens(tools: Iterable[ToolSpec]) -> int:
     return int(size / BYTES_PER_TOKEN) + MESSAGE_TOKENS * len(described)
 
 
+def image_tokens(event: HistoryEvent) -> int:
+    if isinstance(event, UserSaid):
+        return IMAGE_TOKENS * sum(bool(item.image) for item in event.attachments)
+    return IMAGE_TOKENS * len(event.result.images) if isinstance(event, ToolFinished) else 0
+
+
 def event_tokens(event: HistoryEvent) -> int:
     match event:
         case UserSaid():
-            size = text_tokens(event.text) + sum(
-                text_tokens(item.text) + IMAGE_TOKENS * bool(item.image)
-                for item in event.attachments
-            )
+            size = text_tokens(event.text) + sum(text_tokens(a.text) for a in event.attachments)
         case ModelReplied():
             size = text_tokens(event.text) + sum(
                 MESSAGE_TOKENS + int(len(encode(call.arguments)) / BYTES_PER_TOKEN)
@@ -47,10 +50,10 @@ def event_tokens(event: HistoryEvent) -> int:
             )
             size += text_tokens(event.reasoning) if event.calls else 0
         case ToolFinished():
-            size = text_tokens(event.result.text) + IMAGE_TOKENS * len(event.result.images)
+            size = text_tokens(event.result.text)
         case _:
             size = text_tokens(event.text)
-    return size + MESSAGE_TOKENS
+    return size + image_tokens(event) + MESSAGE_TOKENS
 
 
 def fixed_tokens(prompt: Prompt) -> int:

@@ -140,6 +140,13 @@ async def test_a_server_that_cuts_the_prompt_is_noticed_once(talk, model):
     assert len(talk.warnings) == 1 and "read only 4,096" in talk.warnings[0]
 
 
+async def test_small_images_are_not_taken_for_a_cut_prompt(talk, model):
+    talk.say("See.", *[Attachment("a", image=Image("image/png", b"x"))] * 4)
+    model.reply("Four icons.", usage=(1100, 1, 0))
+    await talk.reply()
+    assert talk.warnings == []
+
+
 async def test_a_refused_image_is_left_out(talk, model):
     talk.use("chat", model="openai/blind").say(
         "See.", Attachment("a", image=Image("image/png", b"x"))
