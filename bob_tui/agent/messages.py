@@ -84,15 +84,12 @@ async def _deliver(session: Session, task: TaskState, message: str, text: str) -
 
 
 async def _attachments(session: Session, task: TaskState, text: str) -> tuple[Attachment, ...]:
-    found = []
-    events = ["UserPromptSubmit"] if session.turns.began else ["SessionStart", "UserPromptSubmit"]
-    session.turns.began = True
-    for event in events:
-        hooked = await run_hooks(session, event, prompt=text)
-        if hooked.blocked:
-            raise UserError(f"A hook blocked the message: {hooked.blocked}")
-        if hooked.context:
-            found.append(Attachment(f"{event} hook", hooked.context))
+    found = await _start_context(session, task)
+    hooked = await run_hooks(session, "UserPromptSubmit", prompt=text)
+    if hooked.blocked:
+        raise UserError(f"A hook blocked the message: {hooked.blocked}")
+    if hooked.context:
+        found.append(Attachment("UserPromptSubmit hook", hooked.context))
     name, arguments = _invocation(text)
     if expansion := _expansion(session, task, name, arguments):
         found.append(Attachment(f"/{name}", expansion))
@@ -103,6 +100,15 @@ async def _attachments(session: Session, task: TaskState, text: str) -> tuple[At
         takes_images = (await session.model_for(task)).takes_images
         found += await expand_mentions(session, text, takes_images)
     return tuple(found)
+
+
+async def _start_context(session: Session, task: TaskState) -> list[Attachment]:
+    """The hook runs once. What it said is sent again after a rewind or a compaction took it."""
+    if session.turns.start_context is None:
+        session.turns.start_context = (await run_hooks(session, "SessionStart")).context
+    context = Attachment("SessionStart hook", session.turns.start_context)
+    sent = (context in said.attachments for said in task.history if isinstance(said, UserSaid))
+    return [context] if context.text and not any(sent) else []
 
 
 def _expansion(session: Session, task: TaskState, name: str, arguments: str) -> str:

@@ -37,7 +37,7 @@ class Turns:
         self.subagent_slots = asyncio.Semaphore(4)
         self.requests = 0
         self.closing = False
-        self.began = False
+        self.start_context: str | None = None
 
     @property
     def running(self) -> bool:

@@ -3,8 +3,10 @@ import json
 import psutil
 
 from bob_tui.protocol.conversation import Notice
+from bob_tui.protocol.rewind import ListRewindPoints, Rewind
 from tests.support.agent import until
 from tests.support.project import is_running, put, trust_now
+from tests.support.replies import Reply
 
 
 def hooks(folder, name=".bob/settings/settings.json", **events):
@@ -58,6 +60,20 @@ async def test_a_prompt_can_be_blocked_or_given_context(agent, home, model):
     ended = await agent.turn("My password is hunter2")
     assert "No secrets" in ended.message
     assert len(model.requests) == 1
+
+
+async def test_the_start_s_context_outlasts_a_blocked_or_rewound_message(agent, home, ws, model):
+    start = {"command": "echo ran >> runs; echo On call: Ada"}
+    hooks(home, SessionStart=[start], UserPromptSubmit=[{"command": "! grep -q wrong || exit 2"}])
+    model.responder = lambda request: Reply("Hello.")
+    await agent.turn("wrong")
+    await agent.turn("first")
+    (point,) = await agent.request(ListRewindPoints())
+    await agent.request(Rewind(point.id, conversation=True))
+    await agent.turn("first again")
+    await agent.turn("second")
+    assert [str(request).count("On call: Ada") for request in model.requests] == [1, 1, 1]
+    assert (ws / "runs").read_text() == "ran\n"
 
 
 async def test_a_failing_slow_or_loud_hook_is_reported_and_blocks_nothing(agent, home, ws, model):
