@@ -26,7 +26,6 @@ from bob_tui.protocol.proposals import (
     Accept,
     Command,
     Edits,
-    JobInput,
     OutsideCall,
     Proposal,
     Reject,
@@ -161,8 +160,10 @@ class Gate:
     def _checkpoint(
         self, call: ToolCall, proposal: Proposal
     ) -> contextlib.AbstractAsyncContextManager[object]:
-        is_outside = isinstance(proposal, Command | JobInput | OutsideCall)
-        if is_outside and self._group(call) in _CHANGING:
+        group = self._group(call)
+        # Waiting for a job is like running it in the foreground.
+        is_outside = group == "execute" or isinstance(proposal, Command | OutsideCall)
+        if is_outside and group in _CHANGING:
             return self._session.checkpoints.guard(self._task.id, call.id, proposal)
         return contextlib.nullcontext()
 

@@ -49,6 +49,7 @@ async def rewind(
         title = f"Undo the rewind to before “{title_of(point.text)}”"
     else:
         title = _opposite(point.title)
+    mode = session.state.root.mode
     restored = await _restore(session, title, changes, conversation)
     if conversation:
         _cut_conversation(session, restored.id, point)
@@ -69,7 +70,8 @@ async def rewind(
         )
     parts = [counted(len(restored.files), "file")] * bool(changes)
     parts += ["the conversation"] * conversation
-    return f"Restored {' and '.join(parts)}. /rewind can undo this."
+    back_in = f", in {session.state.root.mode} mode" * (session.state.root.mode != mode)
+    return f"Restored {' and '.join(parts)}{back_in}. /rewind can undo this."
 
 
 async def revert(session: Session, changes: Sequence[FileChange]) -> str:

@@ -1,5 +1,6 @@
 """Going back, through a real session with real commands."""
 
+import asyncio
 import os
 import shutil
 import sys
@@ -21,6 +22,7 @@ from bob_tui.protocol.rewind import (
     Rewind,
     SessionChanges,
 )
+from bob_tui.protocol.tasks import ModeSet
 from bob_tui.store.folders import data_folder
 from bob_tui.workspace.git import git
 from tests.support.agent import Agent, until
@@ -286,6 +288,26 @@ async def test_changes_beside_a_background_job_are_listed_and_left(agent, ws, no
     plan = await rewind(agent, "first")
     assert list(tree(ws)) == ["notes.txt"]
     assert list(left(plan)) == ["notes.txt"] and "background job" in left(plan)["notes.txt"]
+
+
+async def test_what_a_job_does_while_the_agent_waits_for_it_goes_back(agent, model, ws, notes):
+    job = "until [ -e go ]; do sleep 0.02; done; rm go notes.txt; touch made"
+    await turn(agent, "first", run(job, background=True))
+    wait = ("manage_job", {"job_id": "1", "wait_seconds": 60})
+    waiting = asyncio.create_task(turn(agent, "second", wait))
+    await until(lambda: agent.state.root.started_calls)
+    (ws / "go").touch()
+    await waiting
+    plan = await rewind(agent, "first")
+    assert (plan.by_commands, list(tree(ws))) == (("made", "notes.txt"), ["notes.txt"])
+    assert notes.read_text() == TEXT
+
+
+async def test_a_rewind_says_when_it_takes_the_mode_back(agent):
+    await turn(agent, "first")
+    agent.session.emit(ModeSet("root", "plan"))
+    point, _ = await preview(agent, "first")
+    assert "in agent mode" in await agent.request(Rewind(point, conversation=True))
 
 
 async def test_session_changes_leave_out_the_users_and_can_be_reverted_in_part(agent, model, notes):
