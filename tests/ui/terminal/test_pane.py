@@ -261,3 +261,22 @@ async def test_escape_stops_the_users_own_command(ui, ws):
     await ui.press("escape")
     await ui.shows("stopped by the user")
     assert not running_in(ws)
+
+
+async def test_the_first_command_is_no_wider_than_the_pane_that_will_show_it(app, model):
+    patch = ("write_file", {"path": "a.txt", "content": "a\n"})
+    async with app(auto_approve=True, size=(240, 50)) as ui:
+        model.reply(calls=[patch])
+        await run(ui, model, "echo columns=$(stty size | cut -d' ' -f2).")
+        await until(lambda: len(model.requests) > 2)
+        ui.app.main.area.go_to("terminal")
+        await until(lambda: pane(ui).size.width)
+        assert f"columns={pane(ui).size.width}." in model.requests[2]["messages"][-1]["content"]
+
+
+async def test_a_job_without_output_says_so_until_some_comes(ui, model, ws):
+    await run(ui, model, "until [ -e go ]; do sleep 0.05; done; echo; echo up", background=True)
+    await shows(ui, "No output yet")
+    (ws / "go").touch()
+    await shows(ui, "up")
+    assert "No output" not in pane_text(ui)

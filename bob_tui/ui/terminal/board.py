@@ -1,0 +1,55 @@
+"""The session's jobs as the pane sees them: which one shows, which have tabs, which comes next."""
+
+from collections.abc import Sequence
+
+from bob_tui.protocol.terminal import SHELL, JobInfo
+
+
+class Board:
+    """`shown` is a job's id, or "". It may name the shell before the engine has listed that."""
+
+    def __init__(self, jobs: Sequence[JobInfo] = (), shown: str = "") -> None:
+        self.jobs = {job.id: job for job in jobs}
+        self.shown = shown
+
+    @property
+    def job(self) -> JobInfo | None:
+        return self.jobs.get(self.shown)
+
+    @property
+    def alive(self) -> bool:
+        return not self.job.ending if self.job else self.shown == SHELL
+
+    @property
+    def foreground(self) -> list[JobInfo]:
+        return [job for job in self.jobs.values() if not (job.ending or job.background)]
+
+    @property
+    def current(self) -> str:
+        """The foreground command that a key for stopping or backgrounding means."""
+        running = [job.id for job in self.foreground]
+        return self.shown if self.shown in running else next(reversed(running), "")
+
+    @property
+    def latest_command(self) -> str:
+        return next((id for id in reversed(self.jobs) if id != SHELL), "")
+
+    @property
+    def tabbed(self) -> list[JobInfo]:
+        kept = (self.latest_command, self.shown)
+        return [job for job in self.jobs.values() if not job.ending or job.id in kept]
+
+    @property
+    def most_in_need(self) -> str:
+        """The job that the user most likely wants to type into."""
+        job, running = self.job, sorted(self.foreground, key=lambda job: not job.waiting)
+        if job and not job.ending and (job.waiting or not running):
+            return job.id
+        return running[0].id if running else SHELL
+
+    def calling(self, before: "Board") -> str:
+        """The job that has newly asked for input or begun, if any has."""
+        new = [job for job in self.jobs.values() if job.id not in before.jobs and job.id != SHELL]
+        asking = [job for job in self.foreground if job.waiting and job != before.jobs.get(job.id)]
+        calling = asking or [job for job in new if not job.ending] or new
+        return calling[-1].id if calling else ""
