@@ -9,12 +9,12 @@ from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.layout import Layout
-from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from bob_tui.protocol.text import one_line
 from bob_tui.ui.hangul import latin
 from bob_tui.ui.hints import Hints
+from bob_tui.ui.modal import Modal
 from bob_tui.ui.rows import Rows, Scrolling, ruled
 from bob_tui.ui.stack import Stack
 from bob_tui.ui.text.box import typed_text
@@ -28,10 +28,9 @@ LONGEST_NOTE = 48
 _Result = TypeVar("_Result")
 
 
-class Dialog(ModalScreen[_Result], inherit_bindings=False):
+class Dialog(Modal[_Result], inherit_bindings=False):
     """A subclass gives its widgets in `body`. A `guarded` one opened without being asked for."""
 
-    AUTO_FOCUS = ""
     SCOPED_CSS = False
     DEFAULT_CSS = """
     Dialog { background: transparent; overflow: hidden; }
@@ -50,7 +49,6 @@ class Dialog(ModalScreen[_Result], inherit_bindings=False):
         self._guard_timer: asyncio.TimerHandle | None = None
         self._hints = Hints(max_rows=2)
         self._hints.dim(guarded)
-        self._outcome: list[_Result] = []
 
     @property
     def layout(self) -> Layout:
@@ -108,16 +106,6 @@ class Dialog(ModalScreen[_Result], inherit_bindings=False):
     def listening(self) -> bool:
         return time.monotonic() >= self._deaf_until
 
-    @property
-    def closed(self) -> bool:
-        return bool(self._outcome)
-
-    def close(self, result: _Result) -> None:
-        """Safe to call twice, and while another screen covers this one."""
-        if not self.closed:
-            self._outcome.append(result)
-            self.on_screen_resume()
-
     def action_page_down(self) -> None:
         for page in self.query(Scrolling).results():
             page.action_page_down()
@@ -125,10 +113,6 @@ class Dialog(ModalScreen[_Result], inherit_bindings=False):
     def action_page_up(self) -> None:
         for page in self.query(Scrolling).results():
             page.action_page_up()
-
-    def on_screen_resume(self) -> None:
-        if self._outcome and self.is_active:
-            self.dismiss(self._outcome[0])
 
 
 class Heading(Rows):

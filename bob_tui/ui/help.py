@@ -19,11 +19,12 @@ Sections = Mapping[str, Sequence[tuple[str, str]]]
 
 
 def keymaps_at(screen: Screen[object]) -> list[Keymap]:
-    """Those that the focused widget and all around it use, innermost first."""
+    """Those that the focused widget and all around it use. A pane or a modal screen leads."""
+    nodes = (screen.focused or screen).ancestors_with_self
     by_scope = {keymap.scope: keymap for keymap in all_keymaps()}
     scopes = [
         binding.id.rpartition(".")[0]
-        for node in (screen.focused or screen).ancestors_with_self
+        for node in (reversed(nodes) if screen.is_modal else nodes)
         for _, binding in node._bindings
         if binding.id
     ]

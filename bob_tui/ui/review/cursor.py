@@ -1,8 +1,6 @@
-"""The diff widget with a cursor, a range of lines and a search."""
+"""The diff widget with a cursor and a range of lines."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
 
 from rich.text import Text
 from textual import events
@@ -14,7 +12,6 @@ from bob_tui.ui.review.marks import FileReview, Mark, Review
 from bob_tui.ui.review.pacing import BetweenKeys, put_off_collections, repaint_soon
 from bob_tui.ui.review.painting import Focus
 from bob_tui.ui.review.rows import Format, Kind, Row
-from bob_tui.ui.review.text import NEW, OLD
 from bob_tui.ui.review.view import DiffView
 
 MARGIN_ROWS = 3
@@ -31,7 +28,6 @@ class CursorView(DiffView, can_focus=True):
         self.review, self._moved = review, moved
         self.cursor = 0
         self.range_start: int | None = None
-        self.query_text = ""
         self.lazy = review.files[0].outline.grain != "findings"
         self._has_size = False
         self._between_keys, self._file_painted = BetweenKeys(), 0
@@ -43,6 +39,11 @@ class CursorView(DiffView, can_focus=True):
     @property
     def room(self) -> int:
         return self.size.height or self.app.size.height
+
+    @property
+    def width_for_halves(self) -> int:
+        """The list of files gives way to them."""
+        return self.app.size.width
 
     def rows(self, width: int | None = None) -> Sequence[Text]:
         """A key can come before the first layout, so the screen's size stands in until then."""
@@ -295,43 +296,3 @@ class CursorView(DiffView, can_focus=True):
     def unfold_all(self) -> None:
         for file in range(len(self.review.files)):
             self.unfold(file)
-
-    def look_for(self, text: str) -> None:
-        """Case counts only if the text has a capital."""
-        flags = re.IGNORECASE if text == text.lower() else re.NOFLAG
-        self.search = re.compile(re.escape(text), flags) if text else None
-        self.query_text = text or self.query_text
-        self.refresh()
-
-    def go_to_match(self, start: int, way: int) -> bool:
-        """The first row that matches, from `start` on and round the end."""
-        if not self.search:
-            return False
-        offset = start - self.cursor
-        self.unfold_all()
-        start = self.cursor + offset
-        count = len(self.lines)
-        order = (
-            chain(range(start, count), range(start))
-            if way > 0
-            else (chain(range(start, -1, -1), range(count - 1, start, -1)))
-        )
-        found = next((at for at in order if self._matches(self.lines[at])), None)
-        if found is not None:
-            self.range_start = None
-            if not self.top <= found < self.top + self.room:
-                self.top = found - self.room // 3
-            self.place(found)
-        return found is not None
-
-    def _matches(self, row: Row) -> bool:
-        if not self.search or row.kind is Kind.REMARK or (row.part and not row.text):
-            return False
-        diff = self.review.files[row.file].diff
-        if row.old < 0 and row.new < 0:
-            return bool(self.search.search(diff.path if row.kind is Kind.FILE else row.text))
-        return any(
-            self.search.search(lines[row.line(side)].decode(errors="replace"))
-            for side, lines in ((OLD, diff.old), (NEW, diff.new))
-            if row.line(side) >= 0
-        )

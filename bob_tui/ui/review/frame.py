@@ -19,6 +19,7 @@ from bob_tui.ui.text.box import TextBox
 from bob_tui.ui.theme import Palette
 
 BAR_CELLS = 12
+NARROWEST_WITH_BAR = 72
 FEWEST_FOLDER_CELLS = 4
 _LETTERS = {"added": "A", "deleted": "D", "renamed": "R", "modified": "M"}
 
@@ -43,11 +44,12 @@ class TitleRow(_Edge):
             return [Text.assemble(title, ("  reading…", colors["muted"]))]
         tally = self._review.tally()
         done = tally.total - tally.undecided
-        filled = BAR_CELLS * done // max(1, tally.total) if width >= 72 else 0
-        bar = [("━" * filled, "accent"), ("─" * (BAR_CELLS - filled) * (width >= 72), "border")]
+        cells = BAR_CELLS if width >= NARROWEST_WITH_BAR else 0
+        filled = cells * done // max(1, tally.total)
+        bar = [("━" * filled, "accent"), ("─" * (cells - filled), "border")]
         progress = _text([*bar, (f" {done:,}/{tally.total:,} decided ", "muted")], colors)
         summary = f"  {self._review.summary}"
-        if title.cell_len + cell_len(summary) + progress.cell_len + 2 <= width or width >= 72:
+        if title.cell_len + cell_len(summary) + progress.cell_len + 2 <= width:
             title = Text.assemble(title, (summary, colors["muted"]))
         return [spread(title, progress, width)]
 

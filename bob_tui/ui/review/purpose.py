@@ -32,6 +32,14 @@ class Purpose:
     takes_comments: bool = True
     hands_over: bool | None = None
 
+    def fate_of_comments(self, review: Review) -> str:
+        if self.hands_over is None or not review.comments:
+            return ""
+        comments = counted(len(review.comments), "comment")
+        if self.hands_over:
+            return f", then hands {comments} to a new session"
+        return f", then prints {comments}"
+
 
 def share(part: int, total: int, noun: str) -> str:
     """As in "the hunk", "all 7 hunks" and "3 of 7 hunks"."""

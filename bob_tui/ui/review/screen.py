@@ -5,14 +5,14 @@ from dataclasses import replace
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal
-from textual.screen import ModalScreen
 
 from bob_tui.diff.selection import unchanged
 from bob_tui.protocol.base import UserError
-from bob_tui.protocol.text import counted, visible
+from bob_tui.protocol.text import visible
 from bob_tui.ui.clipboard import copy
 from bob_tui.ui.editor import edit_outside
 from bob_tui.ui.hints import Hints
+from bob_tui.ui.modal import Modal
 from bob_tui.ui.review.commenting import blank_comment, comment_on, place_of, reworded
 from bob_tui.ui.review.cursor import CursorView
 from bob_tui.ui.review.frame import Entry, FileList, Footer, TitleRow
@@ -22,15 +22,15 @@ from bob_tui.ui.review.pacing import repaint_soon
 from bob_tui.ui.review.painting import GLYPHS, Piece
 from bob_tui.ui.review.purpose import Purpose
 from bob_tui.ui.review.rows import Kind
+from bob_tui.ui.review.search import Search
 
 NARROWEST_WITH_FILES = 110
 NARROWEST_WITH_FILES_AND_HALVES = 170
 
 
-class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
+class ReviewScreen(Modal[bool], inherit_bindings=False):
     """Ends with True once the purpose is carried out, and with False if the user leaves."""
 
-    AUTO_FOCUS = ""
     BINDINGS = REVIEW.bindings()
     DEFAULT_CSS = """
     ReviewScreen {
@@ -52,10 +52,10 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         self.view = CursorView(review, self._moved)
         self._title, self._files = TitleRow(purpose.title, review), FileList(self.view)
         self._footer, self._entry = Footer(self.view, self._message), Entry()
+        self._search = Search(self.view, self._missed)
         self._plan = purpose.plan(review)
         self._notice: Piece | None = None
         self._confirming = self._finishing = False
-        self._outcome: list[bool] = []
         self._hinted: object = None
 
     def compose(self) -> ComposeResult:
@@ -92,15 +92,6 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
             self.view.start()
         self._files.redraw()
         self._changed(self._shapes())
-
-    def close(self, finished: bool) -> None:
-        """Safe to call twice, and while another screen covers this one."""
-        self._outcome = self._outcome or [finished]
-        self.on_screen_resume()
-
-    def on_screen_resume(self) -> None:
-        if self._outcome and self.is_active:
-            self.dismiss(self._outcome[0])
 
     def take_input(self, event: events.Key | events.Paste) -> bool:
         """A notice stays until the next key."""
@@ -149,14 +140,7 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
             return []
         if self._notice:
             return [self._notice]
-        words = self._plan.words
-        if self.purpose.hands_over is not None and (count := len(self.review.comments)):
-            comments = counted(count, "comment")
-            words += (
-                f", then hands {comments} to a new session"
-                if self.purpose.hands_over
-                else f", then prints {comments}"
-            )
+        words = self._plan.words + self.purpose.fate_of_comments(self.review)
         if self._confirming:
             return [
                 (f"{self._plan.warning} ", "warning"),
@@ -166,7 +150,7 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         return [("Enter", "accent"), (f" {words}", "")]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        if self._entry.display or self._finishing or self._outcome:
+        if self._entry.display or self._finishing or self.closed:
             return False
         grain = self.review.files[0].outline.grain
         available = {
@@ -338,38 +322,18 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         )
 
     def action_search(self) -> None:
-        self.view.unfold_all()
-        view, start, earlier = self.view, self.view.cursor, self.view.query_text
-
-        def typed(text: str) -> None:
-            view.look_for(text)
-            if not view.go_to_match(start, 1):
-                view.place(start)
-
-        def done(text: str | None) -> None:
-            if text is None:
-                typed("")
-            elif not text:
-                view.look_for(earlier)
-            self._leave_entry()
-            if view.search:
-                self._match(0 if text else 1)
-
-        self._entry.ask("/ ", earlier or "Search the lines shown", done, typed)
+        self._search.ask(self._entry, self._leave_entry)
         self._footer.redraw()
 
     def action_next_match(self) -> None:
-        self._match(1)
+        self._search.step(1)
 
     def action_previous_match(self) -> None:
-        self._match(-1)
+        self._search.step(-1)
 
-    def _match(self, step: int) -> None:
-        view = self.view
-        if not view.go_to_match(view.cursor + step, step or 1):
-            view.look_for("")
-            self._moved()
-            self._say(f"No match for “{view.query_text}”.")
+    def _missed(self, query: str) -> None:
+        self._moved()
+        self._say(f"No match for “{query}”.")
 
     def action_hand_over(self) -> None:
         self.purpose.hands_over = not self.purpose.hands_over
@@ -403,7 +367,7 @@ class ReviewScreen(ModalScreen[bool], inherit_bindings=False):
         elif view.range_start is not None:
             self.action_range()
         elif view.search:
-            view.look_for("")
+            self._search.end()
         else:
             self.close(False)
         self._moved()

@@ -18,7 +18,7 @@ from bob_tui.ui.clipboard import copy
 from bob_tui.ui.review.dragging import Drag, Point
 from bob_tui.ui.review.marks import Review
 from bob_tui.ui.review.painting import Focus, Painter, row_mark, with_stop_bar
-from bob_tui.ui.review.rows import Format, Kind, Row, lay_out, stand_in
+from bob_tui.ui.review.rows import NARROWEST_SIDE_BY_SIDE, Format, Kind, Row, lay_out, stand_in
 from bob_tui.ui.review.text import NEW, OLD, FileText, cuts
 from bob_tui.ui.rows import Scrolling
 from bob_tui.ui.theme import Palette, palette
@@ -231,8 +231,14 @@ class DiffView(Scrolling):
             context=max((s for s in CONTEXT_STEPS if s < self.format.context), default=0)
         )
 
+    @property
+    def width_for_halves(self) -> int:
+        return self.format.width
+
     def action_side_by_side(self) -> None:
         self._reformat(side_by_side=not self.format.side_by_side)
+        if self.format.side_by_side and self.width_for_halves < NARROWEST_SIDE_BY_SIDE:
+            self.notify(f"Side by side shows once the diff has {NARROWEST_SIDE_BY_SIDE} columns")
 
     def action_wrap(self) -> None:
         self._pan = 0

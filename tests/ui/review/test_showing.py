@@ -1,6 +1,8 @@
 from codecs import BOM_UTF8
 from itertools import pairwise
 
+import pytest
+
 from bob_tui.diff.model import diff_file
 from bob_tui.protocol.changes import FileChange
 from bob_tui.ui.review.marks import Review
@@ -118,6 +120,20 @@ async def test_dragging_copies_the_source_without_numbers_signs_or_wrapping():
         assert ui.app.clipboard == "last"
         await ui.type("gjY")
         assert ui.app.clipboard == f"if x:\n\t{long}\n끝 here"
+
+
+@pytest.mark.parametrize(("width", "messages"), [(80, 1), (112, 0)])
+async def test_side_by_side_says_when_it_has_no_room(width, messages):
+    changes = (FileChange(name, b"old\n", b"new\n") for name in "ab")
+    async with reviewing(*changes, size=(width, 24)) as ui:
+        await ui.type("t")
+        assert sum("88 columns" in each.message for each in ui.app._notifications) == messages
+
+
+async def test_help_starts_with_the_keys_that_decide():
+    async with reviewing(FileChange("a.txt", b"old\n", b"new\n"), size=(80, 24)) as ui:
+        await ui.type("?")
+        await ui.shows("Reject the rest of everything")
 
 
 def test_a_line_wraps_between_words_where_it_can():
