@@ -9,7 +9,8 @@ from typing import Any
 
 from textual.app import App
 
-from bob_tui.protocol.text import counted, well_formed
+from bob_tui.protocol.text import well_formed
+from bob_tui.ui.figures import extent
 
 # Terminals drop a longer sequence whole, or print its end. tmux's limit is 1 MiB once encoded.
 LARGEST_SEQUENCE = 750_000
@@ -31,9 +32,7 @@ def copy(app: App[Any], text: str) -> None:
         return
     for program in programs:
         app.run_worker(_pipe(program, data), group="clipboard")
-    lines = text.rstrip("\n").count("\n") + 1
-    amount = counted(lines, "line") if lines > 1 else counted(len(text), "character")
-    app.notify(f"Sent {amount} to the clipboard", timeout=2)
+    app.notify(f"Sent {extent(text)} to the clipboard", timeout=2)
 
 
 def _programs() -> list[list[str]]:

@@ -1,5 +1,7 @@
 """Numbers and times in the few characters that a status line has."""
 
+from bob_tui.protocol.text import counted
+
 
 def money(dollars: float) -> str:
     return "<$0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
@@ -10,6 +12,11 @@ def amount(count: int) -> str:
         return str(count)
     value, unit = (count / 1000, "k") if count < 999_500 else (count / 1_000_000, "M")
     return f"{value:.1f}{unit}" if value < 9.95 else f"{value:.0f}{unit}"
+
+
+def extent(text: str) -> str:
+    lines = text.rstrip("\n").count("\n") + 1
+    return counted(lines, "line") if lines > 1 else counted(len(text), "character")
 
 
 def duration(seconds: float) -> str:

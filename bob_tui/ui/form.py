@@ -18,6 +18,7 @@ from bob_tui.ui.keys import FORM
 from bob_tui.ui.rows import Page, Scrolling
 from bob_tui.ui.text.box import TextBox
 from bob_tui.ui.theme import Palette, palette
+from bob_tui.ui.workbench import Workbench
 
 ROWS_AROUND_FIELDS = 8
 ROWS_FOR_A_FIELD = 3
@@ -110,7 +111,7 @@ class FormDialog(Dialog[Filled | Declined]):
         self._message = _Message(classes="shrink")
         self._message.can_focus = not form.fields
         self._problem = Page()
-        self._inputs = [_input(field, self.field_changed) for field in form.fields]
+        self._inputs = [_input(field, self._edited) for field in form.fields]
         self._labels = [
             Page("" if field.kind == "switch" else field.label, "muted") for field in form.fields
         ]
@@ -145,6 +146,10 @@ class FormDialog(Dialog[Filled | Declined]):
     def field_changed(self) -> None:
         """For a subclass that keeps what has been filled in."""
 
+    def _edited(self) -> None:
+        self._problem.show("")
+        self.field_changed()
+
     @property
     def _index(self) -> int:
         return next((at for at, item in enumerate(self._inputs) if item is self.focused), 0)
@@ -156,6 +161,8 @@ class FormDialog(Dialog[Filled | Declined]):
     def hint_for(self, action: str) -> str | None:
         if action == "submit" and self._index < len(self._inputs) - 1:
             return "next"
+        if action == "submit" and not self._inputs:
+            return ""  # `agree` says the same
         if action == "agree" and self._unread:
             return "read on"
         return self.form.submit if action in ("submit", "agree") else None
@@ -230,6 +237,11 @@ class FormDialog(Dialog[Filled | Declined]):
             follows = bool(self.form.message or self.form.link or (at and not crowded))
             self._gaps[at].display = shown and follows
         self.heading.set_note(f"{index + 1} of {count}" if crowded else self._asker)
+
+
+async def confirmed(workbench: Workbench, question: str, message: str, verb: str) -> bool:
+    answer = await workbench.show(FormDialog(Form(question, message, submit=verb)))
+    return isinstance(answer, Filled)
 
 
 def _value(item: TextBox | Options) -> FieldValue:

@@ -16,7 +16,6 @@ class Action:
     keys: str
     help: str
     hint: str = ""
-    priority: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,6 @@ class Keymap:
                 action.name,
                 action.hint,
                 show=bool(action.hint),
-                priority=action.priority,
-                tooltip=action.help,
                 id=f"{self.scope}.{action.name}",
             )
             for action in self.actions

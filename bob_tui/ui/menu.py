@@ -16,6 +16,7 @@ from bob_tui.ui.rows import WHEEL_ROWS, clipped, paint, spread, under_cursor
 from bob_tui.ui.theme import palette
 
 LONGEST_SHOWN = 400
+NOTES_END = 76
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Menu(Widget):
         self._clicked, self._most_rows = clicked, most_rows
         self._top = 0
         self._label_widths = [0]
+        self._widest_row = 0
 
     @property
     def current(self) -> Choice | None:
@@ -78,6 +80,7 @@ class Menu(Widget):
         self.cursor = max(0, min(cursor, len(choices) - 1))
         labels = (choice.label[:LONGEST_SHOWN] for choice in choices if choice.detail)
         self._label_widths = sorted(map(cell_len, labels)) or [0]
+        self._widest_row = self._widest(choices) if any(each.note for each in choices) else 0
         self.refresh(layout=self._height != height)
 
     def move(self, step: int) -> None:
@@ -109,8 +112,18 @@ class Menu(Widget):
         else:
             left.append_text(label)
         note = clipped(Text(one_line(choice.note), colors["muted"]), width // 3)
-        row = spread(left, note, width - 1)
+        row = spread(
+            left, note, min(width - 1, max(self._widest_row, NOTES_END)) if note else width - 1
+        )
         return paint(self, under_cursor(row, colors) if current else row)
+
+    def _widest(self, choices: Sequence[Choice]) -> int:
+        """Notes end here, and not a wide window away from their labels."""
+        column = self._label_widths[-1]
+        return max(
+            max(cell_len(each.label), column) + cell_len(each.detail) + cell_len(each.note) + 8
+            for each in choices
+        )
 
     def _column(self, width: int) -> int:
         """Where room is short, a few long labels push their own details along, not everyone's."""

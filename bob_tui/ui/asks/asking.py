@@ -49,7 +49,8 @@ class _AskedForm(FormDialog):
     def __init__(self, app: BobApp, asked: Asked, form: Form) -> None:
         kept = msgspec.json.decode(app.asks.kept(asked) or "{}", type=dict[str, FieldValue])
         fields = (replace(item, default=kept.get(item.name, item.default)) for item in form.fields)
-        asker = "" if form.title.startswith(f"{asked.asker} ") else asked.asker
+        named = f" {asked.asker} ".casefold() in f" {form.title.rstrip('?')} ".casefold()
+        asker = "" if named else asked.asker
         super().__init__(replace(form, fields=tuple(fields)), guarded=True, asker=asker)
         self._bob, self._asked = app, asked
 

@@ -78,9 +78,11 @@ def reasons_of(approval: Approval, width: int, colors: Palette) -> list[Text]:
     bare = (call.name for call in approval.calls if not _other_arguments(call, approval.proposal))
     reasons = dict.fromkeys(reason.text for reason in approval.reasons)
     why = Text("\n".join(map(visible, reasons)), colors["warning"])
-    if tools := one_line(", ".join(dict.fromkeys(bare))):
-        why = Text.assemble((tools + " · " * bool(why), colors["muted"]), why)
-    return wrap(why, width) if why else []
+    tools = one_line(", ".join(dict.fromkeys(bare)))
+    lead = Text(tools + " · " * bool(tools and why), colors["muted"])
+    if why and lead.cell_len <= width // 4:
+        return wrap(why, width, lead)
+    return wrap(Text.assemble(lead, why), width) if lead or why else []
 
 
 def _other_arguments(call: ToolCall, proposal: Proposal) -> dict[str, object]:

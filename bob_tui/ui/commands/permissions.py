@@ -29,7 +29,7 @@ class PermissionList(Picker):
     def __init__(self, workbench: Workbench) -> None:
         self._workbench = workbench
         self._listed = workbench.state.status(Permissions)
-        super().__init__("Permissions", _choices(self._listed), on_highlight=self._pointed)
+        super().__init__("Permissions", _choices(self._listed))
 
     def sync(self, events: Sequence[Event]) -> None:
         if (permissions := self._workbench.state.status(Permissions)) != self._listed:
@@ -52,9 +52,6 @@ class PermissionList(Picker):
             self._workbench.post(SetGroup(value, value not in self._listed.allowed))
         elif value:
             self.close(Picked(value))
-
-    def _pointed(self, value: object) -> None:
-        self.refresh_bindings()
 
 
 async def permissions(workbench: Workbench, argument: str) -> None:

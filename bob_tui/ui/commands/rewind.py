@@ -7,7 +7,6 @@ from typing import NamedTuple
 from rich.text import Text
 from textual.app import ComposeResult
 
-from bob_tui.protocol.asks import Filled, Form
 from bob_tui.protocol.changes import FileChange
 from bob_tui.protocol.conversation import Stop
 from bob_tui.protocol.rewind import (
@@ -21,7 +20,7 @@ from bob_tui.protocol.text import counted, one_line
 from bob_tui.store.state import title_of
 from bob_tui.ui.dialog import Dialog, gap
 from bob_tui.ui.figures import age
-from bob_tui.ui.form import FormDialog
+from bob_tui.ui.form import confirmed
 from bob_tui.ui.keys import PICKER
 from bob_tui.ui.menu import Menu
 from bob_tui.ui.picker import Choice, Picker
@@ -52,13 +51,13 @@ async def rewind(workbench: Workbench, argument: str) -> None:
 async def _go_back(workbench: Workbench, point: RewindPoint) -> bool:
     """False if the user steps back out of it."""
     if any(task.working for task in workbench.state.tasks.values()):
-        form = Form("Stop the running turn?", "A rewind needs the files at rest.", submit="stop")
-        if not isinstance(await workbench.show(FormDialog(form)), Filled):
+        why = "A rewind needs the files at rest."
+        if not await confirmed(workbench, "Stop the running turn?", why, "stop"):
             return False
         await workbench.request(Stop())
     plan = await workbench.request(PreviewRewind(point.id))
     while scope := await workbench.show(ScopeDialog(point, plan)):
-        changes = await _confirmed(workbench, point, plan, scope) if scope.files else ()
+        changes = await _previewed(workbench, point, plan, scope) if scope.files else ()
         if changes is None:
             continue
         workbench.tell(
@@ -71,7 +70,7 @@ async def _go_back(workbench: Workbench, point: RewindPoint) -> bool:
     return False
 
 
-async def _confirmed(
+async def _previewed(
     workbench: Workbench, point: RewindPoint, plan: RewindPlan, scope: _Scope
 ) -> Sequence[FileChange] | None:
     from bob_tui.ui.review.uses import preview_changes

@@ -42,7 +42,8 @@ async def _choose(app: BobApp) -> Palette | None:
     for name in theme_paths():
         try:
             loaded[name] = load_theme(name)
-            choices.append(Choice(name, name, loaded[name].description))
+            note = "in use" * (name == app.palette.name)
+            choices.append(Choice(name, name, loaded[name].description, note))
         except SettingsError as error:
             choices.append(Choice(name, name, str(error).partition(": ")[2], "broken"))
 

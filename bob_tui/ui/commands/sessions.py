@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bob_tui.client.sessions import delete_session, stop_session
-from bob_tui.protocol.asks import Filled, Form
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.session import Detach
 from bob_tui.store.export import export_markdown
@@ -17,7 +16,7 @@ from bob_tui.store.folders import short_path
 from bob_tui.store.sessions import SessionInfo, list_sessions, load_state
 from bob_tui.ui import clipboard
 from bob_tui.ui.figures import age
-from bob_tui.ui.form import FormDialog
+from bob_tui.ui.form import confirmed
 from bob_tui.ui.outcome import Outcome
 from bob_tui.ui.picker import Choice, Picker
 
@@ -37,9 +36,15 @@ async def resume(app: BobApp, argument: str) -> None:
         await _switch(app, argument or app.state.id)
         return
     last = ""
+
+    def takes(info: SessionInfo, key: str) -> bool:
+        if key in (STOP, DELETE) and info.id == app.state.id:
+            return False
+        return key != STOP or info.running
+
     while True:
         actions = {STOP: "stop", DELETE: "delete", EXPORT: "export"}
-        picker = Picker("Sessions", [], actions, "Looking…", choose="open", takes=_takes)
+        picker = Picker("Sessions", [], actions, "Looking…", choose="open", takes=takes)
         app.run_guarded(_fill(app, picker, last))
         if not (picked := await app.show(picker)):
             return
@@ -104,10 +109,6 @@ async def _fill(app: BobApp, picker: Picker, last: str) -> None:
     picker.set_choices(choices, initial=wanted, empty="No earlier session")
 
 
-def _takes(info: SessionInfo, key: str) -> bool:
-    return key != STOP or info.running
-
-
 def _standing(info: SessionInfo, current: str) -> str:
     return "this one · " if info.id == current else "running · " if info.running else ""
 
@@ -115,8 +116,6 @@ def _standing(info: SessionInfo, current: str) -> str:
 async def _act(app: BobApp, info: SessionInfo, action: str) -> None:
     if action == EXPORT:
         await _export(app, info.id, "")
-    elif info.id == app.state.id:
-        raise UserError("That is this session. Leave it first, with /new or /quit.")
     elif action == STOP:
         stopped = await asyncio.to_thread(stop_session, info.id)
         app.tell("Stopped. It can be resumed." if stopped else "That session is not running.")
@@ -124,8 +123,7 @@ async def _act(app: BobApp, info: SessionInfo, action: str) -> None:
         message = (
             "Its conversation, prompts and checkpoints go for good. Files in the workspace stay."
         )
-        form = Form(f"Delete “{info.title}”?", message, submit="delete")
-        if isinstance(await app.show(FormDialog(form)), Filled):
+        if await confirmed(app, f"Delete “{info.title}”?", message, "delete"):
             await asyncio.to_thread(delete_session, info.id)
             app.main.prompt.reread_history()
 
@@ -139,13 +137,14 @@ async def _export(app: BobApp, session: str, name: str) -> None:
     path = Path(app.state.workspace, os.path.expanduser(name))
     if path.is_dir():
         path /= f"bob-tui-{session}.md"
-    if path.exists():
-        form = Form(f"Replace {short_path(str(path))}?", "The file exists.", submit="replace")
-        if not isinstance(await app.show(FormDialog(form)), Filled):
-            return
+    shown = short_path(str(path))
+    if path.exists() and not await confirmed(
+        app, f"Replace {shown}?", "The file exists.", "replace"
+    ):
+        return
     text = await _markdown(session)
     try:
         await asyncio.to_thread(path.write_text, text, encoding="utf-8")
     except OSError as error:
-        raise UserError(f"{short_path(str(path))} cannot be written: {error.strerror}.") from error
-    app.tell(f"Saved {short_path(str(path))}")
+        raise UserError(f"{shown} cannot be written: {error.strerror}.") from error
+    app.tell(f"Saved {shown}")

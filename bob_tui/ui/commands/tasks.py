@@ -18,7 +18,7 @@ async def mode(app: BobApp, argument: str) -> None:
     task = app.shown_task
     if not argument:
         choices = [
-            Choice(entry.name, entry.name, entry.description, "now" * (entry.name == task.mode))
+            Choice(entry.name, entry.name, entry.description, "in use" * (entry.name == task.mode))
             for entry in app.state.status(Catalog).modes
         ]
         if not (picked := await app.show(Picker("Mode", choices, initial=task.mode))):

@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 from bob_tui.protocol.conversation import Usage
 from bob_tui.protocol.models import ContextUse
 from bob_tui.ui.dialog import Dialog
+from bob_tui.ui.figures import amount, money
 from bob_tui.ui.keys import READER
-from bob_tui.ui.models.lists import short_count
 from bob_tui.ui.rows import Scrolling, wrap
 from bob_tui.ui.theme import Palette
 
@@ -52,7 +52,7 @@ class _Chart(Scrolling, can_focus=True):
                 f"{label:<{LABEL_WIDTH}}",
                 ("━" * filled, colors[role]),
                 ("─" * (room - filled), colors["faint"]),
-                f"{short_count(size):>7}",
+                f"{amount(size):>7}",
                 (f"{size / whole:>6.0%}", colors["muted"]),
             )
 
@@ -75,5 +75,5 @@ class _Chart(Scrolling, can_focus=True):
 
 def _spending(spent: Usage) -> str:
     cached = f" ({spent.cache_read / spent.input:.0%} from the cache)" if spent.input else ""
-    cost = "cost unknown" if spent.cost is None else f"${spent.cost:.2f}"
+    cost = "cost unknown" if spent.cost is None else money(spent.cost)
     return f"Session: {spent.input:,} tokens in{cached}, {spent.output:,} out, {cost}."

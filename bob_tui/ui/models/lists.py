@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 
 from bob_tui.protocol.models import ModelOffer
 from bob_tui.ui.dialog import gap
+from bob_tui.ui.figures import amount
 from bob_tui.ui.picker import Choice, Picker
 from bob_tui.ui.rows import Page
 
@@ -28,15 +29,9 @@ class ExplainedPicker(Picker):
 
 
 def offer_row(offer: ModelOffer, note: str = "") -> Choice:
-    window = f"{short_count(offer.window):>4} window" if offer.window else ""
+    window = f"{amount(offer.window):>4} window" if offer.window else ""
     price = (
         "{:>6} in {:>7} out".format(*(f"${p:.2f}" for p in offer.prices)) if offer.prices else ""
     )
     place = (offer.address or "").partition("://")[2].removesuffix("/v1")
     return Choice(offer, offer.name, "  ".join(filter(None, [window, price, place])), note)
-
-
-def short_count(number: int) -> str:
-    if number >= 995_000:
-        return f"{number / 1e6:.2g}M"
-    return f"{number / 1000:.{0 if number >= 9950 else 1}f}k" if number >= 1000 else str(number)

@@ -139,6 +139,8 @@ class PaneArea(Rows):
 
     def on_resize(self) -> None:
         self.redraw()
+        if self.entered:
+            self.refresh_bindings()
 
     def draw(self, width: int, colors: Palette) -> Sequence[Text]:
         places = self.arrangement(Size(width, self.size.height))

@@ -13,7 +13,7 @@ from bob_tui.protocol.tasks import CancelTask, SendBack
 from bob_tui.protocol.text import one_line
 from bob_tui.store.state import Standing, TaskState
 from bob_tui.ui.figures import money
-from bob_tui.ui.form import FormDialog
+from bob_tui.ui.form import FormDialog, confirmed
 from bob_tui.ui.keys import TASKS
 from bob_tui.ui.rows import Scrolling, spread, under_cursor
 from bob_tui.ui.theme import Palette
@@ -148,8 +148,5 @@ async def send_back(workbench: Workbench, task: TaskState) -> None:
 
 async def cancel(workbench: Workbench, task: TaskState) -> None:
     message = "It stops, with all under it. Changes that it has made to files stay."
-    answer = await workbench.show(
-        FormDialog(Form(f"Cancel “{task.title}”?", message, (), "cancel it"))
-    )
-    if isinstance(answer, Filled):
+    if await confirmed(workbench, f"Cancel “{task.title}”?", message, "cancel it"):
         workbench.post(CancelTask(task.id))

@@ -3,7 +3,7 @@
 import re
 
 from bob_tui.protocol.base import Frozen
-from bob_tui.protocol.text import counted
+from bob_tui.ui.figures import extent
 
 FOLD_LINES = 10
 FOLD_CHARACTERS = 1500
@@ -29,9 +29,7 @@ class Pastes:
     def fold(self, text: str) -> str:
         if text not in self._chips:
             chip = self._chips[text] = chr(_FIRST_CHIP + len(self._chips))
-            lines = text.rstrip("\n").count("\n") + 1
-            size = counted(lines, "line") if lines > 1 else counted(len(text), "character")
-            self._texts[chip], self.labels[chip] = text, f"[pasted {size}]"
+            self._texts[chip], self.labels[chip] = text, f"[pasted {extent(text)}]"
         return self._chips[text]
 
     def fold_if_large(self, text: str) -> str:

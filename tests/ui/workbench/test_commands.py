@@ -39,7 +39,9 @@ async def test_sessions_are_searched_resumed_exported_and_deleted(app, ws, model
         await dialog(ui, "for good")
         await ui.type("y")
         await until(lambda: [info.title for info in list_sessions(ws)] == ["Tell me of apples"])
-        await dialog(ui, "Sessions")
+        await dialog(ui, "▸ Tell me of apples")
+        await ui.shows("^o export")
+        assert "delete" not in ui.text and "^x stop" not in ui.text  # it is this session
         await ui.press("escape")
         await back_at_prompt(ui)
         recalled = []

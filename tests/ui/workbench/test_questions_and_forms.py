@@ -52,7 +52,9 @@ async def test_a_form_with_every_kind_of_field(app, size):
         assert "hunter2" not in ui.text
         await ui.type(f"\r\ntwo\r{DOWN}\r{DOWN} \r \r")
         await ui.shows("Name is needed")
-        await ui.type(" Ada \r\r\r\r\r\r")
+        await ui.type(" Ada ")
+        await ui.hides("Name is needed")
+        await ui.type("\r\r\r\r\r\r")
         values = {"name": "Ada", "key": "hunter2", "body": "one\ntwo", "size": "L"}
         assert await answer == Filled(values | {"tags": ("a", "b"), "draft": False})
 
