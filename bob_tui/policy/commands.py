@@ -133,7 +133,10 @@ class CommandPolicy:
             runs_others = programs.wrapped_at(texts) is not None or name == "find"
             for start in range(len(texts)) if runs_others else (0,):
                 yield from (_denial(prefix, texts[start:], span) for prefix in self._denies)
-            if {*map(programs.program_name, texts)} & {*programs.SHELLS, "eval", "watch", "su"}:
+            # `bash go.sh` hides no more than `./go.sh` does.
+            runs_file = programs.script_at(texts) == 1 and texts[1].endswith(".sh")
+            names = {*map(programs.program_name, texts[runs_file:])}
+            if names & {*programs.SHELLS, "eval", "watch", "su"}:
                 yield ask("A shell within it could run what a rule denies.", span)
                 for text in texts[1:] if depth < 3 else ():
                     yield from self._denials(parse_shell(text), depth + 1, span)

@@ -220,6 +220,9 @@ def test_each_line_gets_its_verdict(project, effect):
         ("git -C . push", "deny"),
         ("git -c a=b --no-pager --git-dir .git push", "deny"),
         ("git stash push", "ask"),
+        ("bash build.sh -x", "allow"),
+        ("echo 'git push' | bash /dev/stdin", "ask"),
+        ("bash -c 'git push' go.sh", "deny"),
         ("xargs rm < a.txt", "deny"),
     ],
 )
