@@ -21,7 +21,7 @@ from bob_tui.agent.folder_rules import tell_folder_rules
 from bob_tui.agent.hooks import hooks_for, run_hooks
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import FileChange
-from bob_tui.protocol.conversation import Result, ToolCall, ToolFinished, ToolStarted
+from bob_tui.protocol.conversation import Notice, Result, ToolCall, ToolFinished, ToolStarted
 from bob_tui.protocol.proposals import (
     Accept,
     Command,
@@ -116,9 +116,11 @@ class Gate:
             for attempt in range(_MOST_RECOMPUTES, -1, -1):
                 try:
                     return await self._review([c for c in calls if c.id in self._task.open_calls])
-                except StaleFileError:
+                except StaleFileError as stale:
                     if not attempt:
                         raise
+                    text = f"{stale} The edit is worked out again."
+                    self._session.emit(Notice(self._task.id, text, "warning"))
         return None
 
     async def _review(self, calls: Sequence[ToolCall]) -> None:

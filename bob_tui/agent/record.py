@@ -11,6 +11,7 @@ from bob_tui.store.folders import make_private, session_folder, write_private
 from bob_tui.store.journal import VIEW, Journal, create_journal, encode_view
 from bob_tui.store.lock import SessionLock
 from bob_tui.store.sessions import Spoken, load_state
+from bob_tui.tools.edit_target import BLANKED_KEY
 
 # Anything shorter is a placeholder for a local server, and blanking it would damage other text.
 _SHORTEST_KEY = 12
@@ -76,5 +77,5 @@ class Record:
     def without_keys(self, line: bytes) -> bytes:
         for secret in self.secrets():
             if len(secret) >= _SHORTEST_KEY:
-                line = line.replace(secret.encode(errors="replace"), b"[API key removed]")
+                line = line.replace(secret.encode(errors="replace"), BLANKED_KEY)
         return line

@@ -1,5 +1,6 @@
 """The file that an edit tool works on, and what the model knows of it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -8,7 +9,8 @@ from bob_tui.diff.document import Document, source_bytes
 from bob_tui.diff.elision import stand_in
 from bob_tui.diff.model import is_binary
 from bob_tui.protocol.base import UserError
-from bob_tui.protocol.changes import FileChange
+from bob_tui.protocol.changes import FileChange, FileSeen
+from bob_tui.protocol.conversation import ToolFinished, UserSaid
 from bob_tui.store.state import TaskState
 from bob_tui.tools.base import Context, PreparedEdit, Services
 from bob_tui.workspace.files import (
@@ -20,7 +22,9 @@ from bob_tui.workspace.files import (
 )
 from bob_tui.workspace.text import is_utf16
 
-Knowledge = Literal["unread", "stale", "partial", "whole"]
+Knowledge = Literal["unread", "stale", "partial", "compacted", "whole"]
+# What stands for a key in the journal, and so in a resumed conversation.
+BLANKED_KEY = b"[API key removed]"
 ENDINGS_STAY = "Edits see every line ending as \\n and keep the file's; convert with a command."
 
 
@@ -37,11 +41,26 @@ def knowledge(task: TaskState, path: str, data: bytes | None) -> Knowledge:
         return "unread"
     if seen[-1].digest != digest(data):
         return "stale"
+    if _lines_from_top(seen) < seen[-1].total:
+        return "partial"
+    kept = [part for part in _still_in_history(task) if part in seen]
+    return "whole" if _lines_from_top(kept) >= seen[-1].total else "compacted"
+
+
+def _lines_from_top(parts: list[FileSeen]) -> int:
     reached = 0
-    for part in sorted(seen, key=lambda part: part.first):
+    for part in sorted(parts, key=lambda part: part.first):
         if part.first <= reached + 1:
             reached = max(reached, part.last)
-    return "whole" if reached >= seen[-1].total else "partial"
+    return reached
+
+
+def _still_in_history(task: TaskState) -> Iterator[FileSeen]:
+    for event in task.history:
+        if isinstance(event, ToolFinished):
+            yield from event.result.seen
+        elif isinstance(event, UserSaid):
+            yield from (item.seen for item in event.attachments if item.seen)
 
 
 def reads_freely(session: Services, path: str) -> bool:
@@ -97,6 +116,7 @@ class Target:
         fault = {
             "unread": "has not been read",
             "partial": "has been read only in part",
+            "compacted": "has not been read since the conversation was compacted",
             "stale": "has changed since it was read",
         }.get(self._knowledge)
         return f"This rewrites {self.name}, which {fault}." if fault else ""
@@ -117,5 +137,7 @@ class Target:
             raise UserError(f"{self.name} would be over {MAX_FILE_BYTES // MEGABYTE} MB.")
         if after and self._data and (comment := stand_in(self._data, after)):
             caution = f"{caution} In {self.name}, a comment seems to replace real code: {comment}"
+        if BLANKED_KEY in (after or b"") and BLANKED_KEY not in (self._data or b""):
+            caution = f"{caution} This puts {BLANKED_KEY.decode()} in {self.name}, not the key."
         kind = WholeEdit if whole else PreparedEdit
         return kind(FileChange(self.name, self._on_disk, after), done, caution.strip())

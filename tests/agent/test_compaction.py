@@ -11,6 +11,7 @@ from bob_tui.llm.tokens import text_tokens
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.conversation import Compacted, Notice
 from bob_tui.protocol.models import Compact, DescribeContext
+from bob_tui.protocol.proposals import Reject
 from tests.support.agent import until
 from tests.support.replies import Reply
 
@@ -51,6 +52,20 @@ async def compact(agent, focus=""):
 
 def last_request(model):
     return json.dumps(model.requests[-1]["messages"][1:], ensure_ascii=False)
+
+
+async def test_a_file_that_was_compacted_away_is_not_rewritten_from_memory(small, agent, ws):
+    (ws / "a.txt").write_text("Much work.\n")
+    small()
+    await agent.call("read_file", path="a.txt")
+    await chat(agent, 3)
+    await compact(agent)
+
+    await agent.call("write_file", Reject(), path="a.txt", content="A guess.\n")
+    assert (ws / "a.txt").read_text() == "Much work.\n"
+    await agent.call("read_file", path="a.txt")
+    await agent.call("write_file", path="a.txt", content="More work.\n")
+    assert (ws / "a.txt").read_text() == "More work.\n"
 
 
 async def test_rules_messages_todos_files_and_jobs_outlive_two_compactions(small, agent, model, ws):

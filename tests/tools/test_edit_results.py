@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from bob_tui.protocol.changes import Comment
+from bob_tui.protocol.conversation import Notice, ToolFinished
 from bob_tui.protocol.proposals import Accept, Reject, Revise
 from tests.support.agent import until
 from tests.support.edits import block
@@ -136,6 +137,20 @@ async def test_a_change_while_the_dialog_is_open_is_kept_and_asked_about_again(a
     await agent.calls([swap("dish 2", "soup")], append_then_accept, touch_then_accept)
 
     assert menu.read_text() == MENU.replace("dish 2\n", "soup\n") + "mine\n"
+    (notice,) = agent.of(Notice)
+    assert "menu.txt" in notice.text and "worked out again" in notice.text
+
+
+async def test_a_key_that_a_resumed_session_cannot_see_is_not_overwritten(agent, menu):
+    menu.write_text(secret := "key = sk-abcdefghijklmnop\n")
+    agent.open(allow="edit", api_key="sk-abcdefghijklmnop")
+    await agent.call("read_file", path="menu.txt")
+    await agent.resume(allow="edit")
+    (shown,) = (e.result.text for e in agent.state.root.history if isinstance(e, ToolFinished))
+
+    await agent.call("write_file", Reject(), path="menu.txt", content=shown[4:] + "\nmore\n")
+
+    assert menu.read_text() == secret
 
 
 @pytest.mark.parametrize(
