@@ -32,17 +32,17 @@ async def hand_over_plan(session: Session, task: TaskState) -> None:
 
 
 def _plan_file(session: Session, task: TaskState) -> tuple[str, str]:
-    """The last document that the task wrote in its present mode, and its text now."""
-    written: set[str] = set()
+    """The last document that the task wrote in the mode of its last reply, and its text now."""
+    replies = (event for event in task.transcript if isinstance(event, ModelReplied))
+    paths = {call.id: str(call.arguments.get("path")) for reply in replies for call in reply.calls}
+    has_replied = False
     for event in reversed(task.transcript):
-        if isinstance(event, ModeSet):
+        if isinstance(event, ModeSet) and has_replied:
             break
-        if isinstance(event, ToolFinished) and event.result.patch:
-            written.add(event.call)
-        for call in reversed(event.calls) if isinstance(event, ModelReplied) else ():
-            path = str(call.arguments.get("path"))
-            if call.id in written and path.endswith((".md", ".txt")):
-                location = session.workspace.resolve(path)
-                if location.real.is_file():
-                    return location.name, shown_text(read_bytes(location))
+        has_replied = has_replied or isinstance(event, ModelReplied)
+        path = isinstance(event, ToolFinished) and event.result.patch and paths.get(event.call)
+        if path and path.endswith((".md", ".markdown", ".txt")):
+            location = session.workspace.resolve(path)
+            if location.real.is_file():
+                return location.name, shown_text(read_bytes(location))
     return "", ""

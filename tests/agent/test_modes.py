@@ -2,7 +2,7 @@ import pytest
 
 from bob_tui.protocol.asks import Filled
 from bob_tui.protocol.proposals import Accept, ModeChange, Reject
-from bob_tui.protocol.tasks import HandOverPlan
+from bob_tui.protocol.tasks import HandOverPlan, SetMode
 from tests.support.agent import until
 from tests.support.requests import said_in, system_of, tools_of
 
@@ -81,6 +81,14 @@ async def test_a_custom_mode_binds_edits_and_redirects_and_survives_resume(agent
     assert [result.status for result in results] == ["ok", "denied", "denied"]
     assert "You write manuals." in system_of(model.requests[0])
     assert (await agent.resume()).state.root.mode == "docs"
+
+
+async def test_the_plan_is_found_across_the_switches_around_it(agent):
+    agent.open(allow="edit")
+    await agent.calls([("switch_mode", {"mode_id": "plan"}), write("plan.md")])
+    await agent.request(SetMode("agent"))
+    agent.session.spawn(agent.request(HandOverPlan()))
+    assert (await agent.asked()).ask.fields[0].default == "The plan.\n"
 
 
 async def test_a_plan_is_edited_and_handed_to_agent_mode(agent, model):
