@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from bob_tui.agent.access import find_mode
 from bob_tui.agent.catalog import catalog_of
+from bob_tui.agent.folder_rules import tell_folder_rules
 from bob_tui.agent.hooks import run_hooks
 from bob_tui.agent.mentions import expand_mentions
 from bob_tui.agent.texts import text_of
@@ -22,6 +23,7 @@ from bob_tui.protocol.conversation import (
     Told,
     UserSaid,
 )
+from bob_tui.protocol.proposals import Reads
 from bob_tui.protocol.tasks import ModeSet
 from bob_tui.protocol.text import did_you_mean
 from bob_tui.store.state import title_of
@@ -77,6 +79,7 @@ async def _deliver(session: Session, task: TaskState, message: str, text: str) -
         return
     session.turns.requests = 0
     session.emit(UserSaid(task.id, message, text, attachments, time.time()))
+    tell_folder_rules(session, task, Reads(tuple(a.seen.path for a in attachments if a.seen)))
     if workflow := session.library.workflow_for(name):
         from bob_tui.agent.workflows.starting import run_typed
 

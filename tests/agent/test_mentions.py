@@ -19,6 +19,13 @@ async def complete(agent, query):
     return [entry.name for entry in await agent.request(CompleteMention(query))]
 
 
+async def test_a_mentioned_file_brings_its_folder_s_rules(agent, ws, model):
+    write_tree(ws, {**TREE, "src/AGENTS.md": "Use tabs here.\n"})
+    model.reply("Done.")
+    await agent.turn("Change @src/a.py")
+    assert "Use tabs here." in str(model.requests[0])
+
+
 async def test_files_ranges_and_folders_go_with_the_message(agent, ws, model):
     write_tree(ws, TREE)
     model.reply("Done.")
