@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import time
+from itertools import takewhile
 
 from bob_tui.client.connection import Client
 from bob_tui.headless.printers import Printer
@@ -11,6 +12,7 @@ from bob_tui.protocol.base import ROOT_TASK, Event, UserError
 from bob_tui.protocol.conversation import (
     NEEDS_APPROVAL,
     ModelReplied,
+    Notice,
     Say,
     Spent,
     Stop,
@@ -89,6 +91,11 @@ class _Run:
         for skipped in self._state.status(Catalog).skipped:
             place = file_line(skipped.path, skipped.line)
             self._printer.problem("warning", f"Skipped {place}: {skipped.reason}")
+        # What the engine said as it opened, such as that the project is not trusted, is past now.
+        latest = reversed(self._state.root.transcript)
+        for event in reversed([*takewhile(lambda each: not isinstance(each, TurnEnded), latest)]):
+            if isinstance(event, Notice):
+                self._printer.show(event)
 
     def _take(self, event: Event) -> int | None:
         self._printer.show(event)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.project import put
 from tests.support.requests import said_in
 from tests.support.screen import BOB_TUI, engines_of, model_environment, wait_until
 
@@ -48,7 +49,10 @@ def test_formats_statuses_and_a_warm_engine_that_carries_nothing_over(command, m
     (ws / "a.txt").unlink()
     model.reply(calls=[WRITE])
     model.reply("I was refused.")
+    put(ws, ".bob/tui.toml", 'allow = ["edit"]')
     done = command("run", "Once more", **WARM)
+    assert "not trusted, so parts of .bob/tui.toml are off" in done.stderr
+    (ws / ".bob/tui.toml").unlink()
     assert (done.returncode, done.stdout) == (3, "I was refused.\n")
     assert "1 call refused" in done.stderr
     assert not (ws / "a.txt").exists()
