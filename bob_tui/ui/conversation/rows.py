@@ -7,10 +7,12 @@ the size of the message that it shows. Text carries the names of palette roles, 
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import pairwise
 from typing import NamedTuple
 
-from rich.cells import cell_len, split_graphemes
+from rich.cells import cell_len
+
+from bob_tui.ui.text.wrapping import columns_of, row_starts
 
 Span = tuple[str, str]
 """Text that is safe to show, and its roles with spaces between."""
@@ -101,18 +103,16 @@ def plain(spans: Iterable[Span]) -> str:
 
 
 def width_of(text: str) -> int:
-    text = text.replace("\t", TAB)
+    text = _shown(text)
     return len(text) if text.isascii() else cell_len(text)
 
 
 def columns(text: str) -> Sequence[int]:
-    """The column at which each character starts, and last the one after the text."""
-    if text.isascii() and "\t" not in text:
-        return range(len(text) + 1)
-    widths = [0] * len(text)
-    for start, _, width in split_graphemes(text.replace("\t", " "))[0]:
-        widths[start] = len(TAB) if text[start] == "\t" else width
-    return list(accumulate(widths, initial=0))
+    return columns_of(text, _shown)
+
+
+def _shown(text: str) -> str:
+    return text.replace("\t", TAB)
 
 
 def cut(spans: Spans, start: int, stop: int) -> Spans:
@@ -150,36 +150,10 @@ def wrap(spans: Spans, width: int) -> list[tuple[Spans, bool]]:
     """
     rows, offset = [], 0
     for line in plain(spans).split("\n"):
-        start = 0
-        for end in _row_ends(line, width):
+        for start, end in pairwise([*row_starts(line, width, _shown, spaces_hang=True), len(line)]):
             rows.append((cut(spans, offset + start, offset + end), start > 0))
-            start = end
         offset += len(line) + 1
     return rows
-
-
-def _row_ends(line: str, width: int) -> Iterator[int]:
-    starts, start = columns(line), 0
-    while starts[-1] - starts[start] > width:
-        first_glyph = bisect_right(starts, starts[start + 1]) - 1
-        end = max(first_glyph, bisect_right(starts, starts[start] + width) - 1)
-        end = _word_end(line, start, end)
-        if end >= len(line):
-            break
-        yield end
-        start = end
-    yield len(line)
-
-
-def _word_end(line: str, start: int, end: int) -> int:
-    """A word moves down whole, unless it is too long for any row or is text without spaces."""
-    if line[end : end + 1] == " ":
-        return len(line) - len(line[end:].lstrip(" "))
-    word_start = line.rfind(" ", start, end) + 1
-    word = line[word_start : end + end - start].partition(" ")[0]
-    longest = end - start if word.isascii() else (end - start) // 2
-    movable = word_start > start and not line[start:word_start].isspace() and len(word) <= longest
-    return word_start if movable else end
 
 
 def pieces(text: str, start: int = 0) -> Iterator[tuple[int, int, bool]]:
