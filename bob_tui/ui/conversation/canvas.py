@@ -79,7 +79,7 @@ class Canvas(Widget):
     def draw(self) -> None:
         self._cancel_frame()
         started, worked = time.monotonic(), time.thread_time()
-        before, welcomed = self._drawn, bool(self._welcome_strips)
+        before, welcome = self._drawn, self._welcome_strips
         if not self.is_attached or not self.size.area:
             self._drawn_for = None
         elif self._drawn_for != self._conditions():
@@ -88,7 +88,7 @@ class Canvas(Widget):
         else:
             self._lay_out()
             pairs = enumerate(zip_longest(before, self._drawn, fillvalue=_EMPTY))
-            if welcomed != bool(self._welcome_strips):
+            if welcome != self._welcome_strips:
                 self.refresh()
             elif changed := [y for y, (old, new) in pairs if old != new]:
                 cast(DisplayApp[Any], self.app).repaint_rows(self, changed)
@@ -132,7 +132,7 @@ class Canvas(Widget):
 
     def render_line(self, y: int) -> Strip:
         assert self._ink
-        if y < len(self._welcome_strips):
+        if len(self._drawn) <= y < len(self._welcome_strips):
             return self._welcome_strips[y]
         return self._ink.strip(self._drawn[y] if y < len(self._drawn) else _EMPTY)
 
@@ -150,8 +150,10 @@ class Canvas(Widget):
             for (place, row), marks in zip(self.placed, self._marks(view), strict=True)
         ]
         self._welcome_strips = []
-        if not self.placed and not view.transcript.task.parent:
-            self._welcome_strips = self._ink.centred(self._welcome, self.app.console, height)
+        if view.transcript.is_unused:
+            self._welcome_strips = self._ink.centred(
+                self._welcome, self.app.console, range(len(self.placed), height)
+            )
         if (remark := self.remark()) and view.height > 1:
             role = "accent bold" if view.unseen else "faint"
             self._drawn += [_EMPTY] * (view.height - len(self._drawn))

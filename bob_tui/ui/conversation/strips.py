@@ -39,12 +39,12 @@ class Ink:
         self._style = cache(self._combine)
         self.strip = lru_cache(CACHED_STRIPS)(self._draw)
 
-    def centred(self, text: Text, console: Console, height: int) -> list[Strip]:
-        """The text as one block, a little above the middle."""
+    def centred(self, text: Text, console: Console, room: range) -> list[Strip]:
+        """The text as one block, a little above the middle of the rows in `room`."""
         lines = text.wrap(console, max(1, self._width - 2 * MARGINS))
         left = Segment(" " * ((self._width - max(line.cell_len for line in lines)) // 2))
         style = self._base + console.get_style(text.style)
-        rows = [[left]] * ((height - len(lines)) * 2 // 5)
+        rows = [[left]] * (room.start + max(0, len(room) - len(lines)) * 2 // 5)
         rows += [[left, *line.render(console)] for line in lines]
         return [self._fit(list(Segment.apply_style(row, style)), self._base) for row in rows]
 

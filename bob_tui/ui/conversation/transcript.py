@@ -35,6 +35,11 @@ class Transcript:
     def streaming(self) -> bool:
         return self._arriving is not None
 
+    @property
+    def is_unused(self) -> bool:
+        """Whether it is the main task's, and holds at most notices from the start."""
+        return not self.task.parent and all(isinstance(entry, Remark) for entry in self.entries)
+
     def catch_up(self) -> bool:
         """Returns whether there was anything new."""
         task, before = self.task, (len(self.entries), self._deltas_read)

@@ -146,6 +146,15 @@ async def test_a_rewind_takes_rows_away_and_the_welcome_comes_back(stage):
         assert app.text().strip() == "Welcome"
 
 
+async def test_the_welcome_stays_under_notices_from_the_start(stage):
+    async with stage() as app:
+        app.pane.set_welcome(Text("Welcome"))
+        app.emit(Notice("root", "A server failed", "warning"))
+        assert app.text().split() == ["!", "A", "server", "failed", "Welcome"]
+        app.emit(said("one"))
+        assert "Welcome" not in app.text()
+
+
 async def test_outside_text_is_never_markup_or_control(stage):
     nasty = "[/x] [b\x1b[3A\r\u202e"
     events = (
