@@ -11,6 +11,7 @@ from bob_tui.mcp.content import Content
 from bob_tui.mcp.offers import RemoteTool, name_tools
 from bob_tui.protocol.asks import Declined, Filled
 from bob_tui.protocol.base import UserError
+from bob_tui.protocol.completion import CompleteMention
 from bob_tui.protocol.conversation import Activity, Image, Notice
 from bob_tui.protocol.proposals import Accept, OutsideCall, Reject
 from bob_tui.protocol.session import Catalog
@@ -266,6 +267,17 @@ async def test_prompts_are_commands_and_resources_are_mentions(connect, agent, m
     with pytest.raises(UserError, match=r"needs who: /s:greet <who> \[how\]"):
         await agent.session.mcp.expand_prompt("s:greet", "how=warmly", False)
     assert await agent.session.mcp.read_resource("other:note", False) is None
+
+
+async def test_files_are_offered_before_resources_until_a_server_is_named(connect, agent, ws):
+    (ws / "notes.md").touch()
+    await connect(s=entry())
+
+    async def offered_for(query):
+        return [each.name for each in await agent.request(CompleteMention(query))]
+
+    assert await offered_for("note") == ["notes.md", "s:note://today"]
+    assert await offered_for("s") == ["s:note://today", "notes.md"]
 
 
 @pytest.mark.parametrize("text", ["What is in @s:Daily-note?", "Read it (@s:note://today), please"])

@@ -19,8 +19,10 @@ async def complete_mention(session: Session, request: CompleteMention) -> tuple[
     query = request.query.strip('"').lower()
     entries = [Entry(*each) for each in SPECIAL_MENTIONS.items() if each[0].startswith(query)]
     resources = [name for name in session.mcp.resource_names() if query in name.lower()]
-    entries += [Entry(spell_mention(name), "MCP resource") for name in resources[: LIMIT // 3]]
+    offered = [Entry(spell_mention(name), "MCP resource") for name in resources[: LIMIT // 3]]
     completer = _completers.setdefault(session, PathCompleter())
-    paths = await completer.complete(session.workspace, query, LIMIT - len(entries))
+    paths = await completer.complete(session.workspace, query, LIMIT - len(entries + offered))
     # A name that is not UTF-8 cannot be typed or sent.
-    return (*entries, *(Entry(spell_mention(path)) for path in paths if path.isprintable()))
+    files = [Entry(spell_mention(path)) for path in paths if path.isprintable()]
+    names_a_server = any(name.lower().startswith(query) for name in resources)
+    return (*entries, *(offered + files if names_a_server else files + offered))
