@@ -138,7 +138,13 @@ class CopyTerminal(Request[str], frozen=True):
 
 
 class OpenShell(Request[None], frozen=True):
-    """Starts the user's shell as the job `SHELL`, unless it runs."""
+    """Starts the user's shell as the job `SHELL`, unless it runs.
+
+    It comes with the pane's size, as a shell that is resized may write over its last line.
+    """
+
+    columns: int
+    rows: int
 
 
 class BackgroundJob(Request[None], frozen=True):

@@ -35,11 +35,14 @@ class Viewer:
         smallest = SMALLEST_FOR_SCREENS if full_screen else SMALLEST_FOR_LINES
         return self._pane if user_only else Size(*map(max, self._pane, smallest))
 
+    def set_pane(self, columns: int, rows: int) -> None:
+        if columns > 0 and rows > 0:
+            self._pane = Size(*map(min, (columns, rows), LARGEST))
+
     def watch(self, job: Job | None, request: WatchTerminal) -> None:
         if job is not self.job:
             self.leave()
-        if request.columns > 0 and request.rows > 0:
-            self._pane = Size(*map(min, (request.columns, request.rows), LARGEST))
+        self.set_pane(request.columns, request.rows)
         self.job, self._last = job, None
         if job:
             job.set_entered(request.entered)

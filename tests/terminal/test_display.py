@@ -186,7 +186,7 @@ async def test_a_programs_query_is_answered_with_nobody_watching(agent, ws):
 
 async def test_the_users_shell_keeps_its_settings_and_ends_with_the_session(agent, ws, monkeypatch):
     monkeypatch.setenv("PAGER", "my-pager")
-    await agent.request(OpenShell())
+    await agent.request(OpenShell(120, 40))
     await agent.request(WatchTerminal(SHELL, 50, 7, entered=True))
     await agent.request(PasteText(SHELL, "echo $PAGER $(stty size)\n"))
     await until(lambda: "my-pager 7 50" in agent.session.jobs.recent_text())

@@ -86,6 +86,7 @@ async def copy(session: Session, request: terminal.CopyTerminal) -> str:
 
 @handles(terminal.OpenShell)
 async def open_shell(session: Session, request: terminal.OpenShell) -> None:
+    session.jobs.viewer.set_pane(request.columns, request.rows)
     session.jobs.open_shell()
 
 

@@ -67,13 +67,13 @@ class TerminalPane(TerminalView, can_focus=True):
     def enter(self, job: str = "") -> None:
         """Types into `job`, or else into what most likely needs the user."""
         job = job or self._board.most_in_need
+        self.capturing = True
         if job == SHELL:
-            self._workbench.post(terminal.OpenShell())
+            self._workbench.post(terminal.OpenShell(*self._likely_size()))
             shell = self._board.jobs.get(SHELL)
             if not shell or shell.ending:
                 self._watched = None
         self._stay()
-        self.capturing = True
         self._choose(job)
         self.screen.set_focus(self, scroll_visible=False)
 

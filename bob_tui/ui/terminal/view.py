@@ -157,5 +157,8 @@ class TerminalView(Widget):
 
     def _likely_size(self) -> Size:
         """The first command starts before the pane has a size."""
-        region = arrange(self.app.size, ORDER, TERMINAL, lambda name, width: 1).regions[TERMINAL]
+        places = arrange(
+            self.app.size, ORDER, TERMINAL, lambda name, width: 1, in_terminal=self.capturing
+        )
+        region = places.regions[TERMINAL]
         return Size(max(region.width - self.styles.gutter.width, 1), max(region.height, 1))
