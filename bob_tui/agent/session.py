@@ -69,7 +69,12 @@ class Session:
         self.writing = asyncio.Lock()
         self.models = Models(lambda: self.settings, launch.environment)
         self.jobs = Jobs(
-            self.folder / "output", root, self.environment, self.emit, self.state.records
+            self.folder / "output",
+            root,
+            self.environment,
+            self.emit,
+            self.state.records,
+            self.record.without_keys,
         )
         self.checkpoints = Checkpoints(self)
         self.mcp = McpServers(root, launch.environment, self.emit, self.ask)

@@ -8,14 +8,13 @@ import re
 import signal
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bob_tui.protocol.terminal import JobInfo
 from bob_tui.terminal.environment import Origin
 from bob_tui.terminal.process import Process, Size
 from bob_tui.terminal.rendering import BinaryFilter, as_plain
-from bob_tui.terminal.transcript import Transcript
+from bob_tui.terminal.transcript import OutputFile, Transcript
 
 if TYPE_CHECKING:
     from bob_tui.terminal.display import Display
@@ -36,7 +35,7 @@ class Job:
         command: str,
         origin: Origin,
         size: Size,
-        output_file: Path,
+        output_file: OutputFile,
         on_change: Callable[[], None],
         on_draw: Callable[[Job], None],
     ) -> None:
@@ -186,6 +185,7 @@ class Job:
                 self._check.cancel()
             if self.transcript:
                 self.transcript.finish()
+            self._on_draw(self)  # Its lines are now wrapped to the pane.
         else:
             if self.stopped:  # asked for before there was a warden to tell
                 self.process.stop()

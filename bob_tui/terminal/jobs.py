@@ -11,7 +11,7 @@ from bob_tui.protocol.text import one_line
 from bob_tui.terminal.environment import Origin, terminal_environment
 from bob_tui.terminal.job import Job
 from bob_tui.terminal.spawner_link import Spawner
-from bob_tui.terminal.transcript import TAIL_CHARACTERS
+from bob_tui.terminal.transcript import TAIL_CHARACTERS, OutputFile
 from bob_tui.terminal.viewer import Viewer
 
 MAX_LIVE = 32
@@ -32,10 +32,12 @@ class Jobs:
         environment: dict[str, str],
         emit: Callable[[Event], None],
         past: Iterable[Event] = (),
+        without_keys: Callable[[bytes], bytes] = bytes,
     ) -> None:
         self.on_change: Callable[[], None] = lambda: None
         self.viewer = Viewer(emit)
         self.folder, self._root, self._environment, self._emit = folder, root, environment, emit
+        self._without_keys = without_keys
         self._spawner = Spawner()
         self._jobs: dict[str, Job] = {}
         self._unlisted: dict[str, Job] = {}
@@ -137,7 +139,7 @@ class Jobs:
         self, id: str, command: str, argv: list[str], folder: Path, origin: Origin, background: bool
     ) -> Job:
         size = self.viewer.size_for(user_only=origin == "shell")
-        output_file = self.folder / f"{new_id()}.txt"
+        output_file = OutputFile(self.folder / f"{new_id()}.txt", self._without_keys)
         job = Job(id, command, origin, size, output_file, self._publish, self.viewer.touched)
         job.background = background
         self._jobs[id] = job

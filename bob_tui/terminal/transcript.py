@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from bob_tui.protocol.text import common_start, counted
@@ -54,8 +55,9 @@ class Ends:
 class OutputFile:
     """Holds the text from its start up to a cap, then its end. Short output makes no file."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, without_keys: Callable[[bytes], bytes] = bytes) -> None:
         self.path = path
+        self._without_keys = without_keys
         self._unwritten = b""
         self._written = 0
         self._skipped = 0
@@ -82,7 +84,7 @@ class OutputFile:
         return f"{held} in {self.path}, for read_file or grep."
 
     def _write(self, provisional: bytes) -> None:
-        settled, self._unwritten = self._unwritten, b""
+        settled, self._unwritten = self._without_keys(self._unwritten), b""
         try:
             if not self._written:
                 _make_room(make_private(self.path.parent))
@@ -90,7 +92,7 @@ class OutputFile:
                 if os.fstat(file.fileno()).st_size < self._written:
                     self._written, self._problem = 0, "older output was deleted to make room"
                 file.seek(self._written)
-                file.write(settled + provisional)
+                file.write(settled + self._without_keys(provisional))
                 file.truncate()
         except OSError as error:
             self._problem = error.strerror or str(error)
@@ -98,10 +100,10 @@ class OutputFile:
 
 
 class Transcript:
-    def __init__(self, size: Size, path: Path) -> None:
+    def __init__(self, size: Size, file: OutputFile) -> None:
         self.privacy = Privacy()
         self.renderer = Renderer(size, self._settled)
-        self._file = OutputFile(path)
+        self._file = file
         self._unread = Ends()
         self._recent = ""
         self._told = ""

@@ -98,11 +98,14 @@ async def test_one_engine_holds_a_session_and_the_lock_names_it(agent, ws, model
         Session(launch_for(ws, model, resume=agent.session.id))
 
 
-async def test_the_key_is_in_no_journal_or_export(agent, model, ws):
+async def test_the_key_is_in_no_journal_saved_output_or_export(agent, model, ws):
     key = "sk-test-0123456789abcdef"
     (ws / "notes.txt").write_text(f"key: {key}\n")
-    session = agent.open(api_key=key)
+    session = agent.open(api_key=key, auto_approve=True)
     await agent.call("read_file", path="notes.txt")
+    await agent.call("execute_command", command="for n in $(seq 2000); do cat notes.txt; done")
+    (output,) = (session.folder / "output").iterdir()
+    assert output.read_text() == "key: [API key removed]\n" * 2000
     session.record.keep_view("draft", f"use {key}")
     await agent.close()
     stored = b"".join(path.read_bytes() for path in session.folder.rglob("*") if path.is_file())

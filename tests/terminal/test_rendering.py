@@ -5,14 +5,14 @@ import pytest
 from bob_tui.terminal import transcript as limits
 from bob_tui.terminal.emulator.core import Emulator
 from bob_tui.terminal.process import Size
-from bob_tui.terminal.transcript import Ends, Transcript
+from bob_tui.terminal.transcript import Ends, OutputFile, Transcript
 
 SIZE = Size(40, 10)
 
 
 @pytest.fixture
 def transcript(tmp_path):
-    return Transcript(SIZE, tmp_path / "out" / "1.txt")
+    return Transcript(SIZE, OutputFile(tmp_path / "out" / "1.txt"))
 
 
 def feed(transcript, data, chunk=lambda: 4096):
@@ -95,7 +95,7 @@ def test_old_files_make_room_for_new_ones(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "FILE_BYTES", 100_000)
     monkeypatch.setattr(limits, "FOLDER_BYTES", 500_000)
     for number in range(12):
-        transcript = Transcript(SIZE, tmp_path / f"{number}.txt")
+        transcript = Transcript(SIZE, OutputFile(tmp_path / f"{number}.txt"))
         feed(transcript, b"some output\r\n" * 30_000)
         assert "and the end are in" in transcript.take()
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 600_000
@@ -104,7 +104,7 @@ def test_old_files_make_room_for_new_ones(tmp_path, monkeypatch):
 
 def test_a_file_that_cannot_be_written_costs_only_the_middle(tmp_path):
     (tmp_path / "out").touch()
-    transcript = Transcript(SIZE, tmp_path / "out" / "1.txt")
+    transcript = Transcript(SIZE, OutputFile(tmp_path / "out" / "1.txt"))
     feed(transcript, b"line\r\n" * 20_000 + b"last")
     text = transcript.take()
     assert "could not be saved" in text and text.endswith("last")
