@@ -24,7 +24,7 @@ SPECIAL_MENTIONS = {
 MAX_CHARACTERS = 200_000
 MAX_MENTIONS = 200
 
-_CODE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|`[^`\n]+`", re.MULTILINE | re.DOTALL)
+_CODE = re.compile(r"^ {0,3}(`{3,}+|~{3,}+).*?(?:^ {0,3}\1|\Z)|`[^`\n]+`", re.MULTILINE | re.DOTALL)
 _MENTION = re.compile(r"""(?<![^\s(\[{,;"'])@(?:"([^"\n]+)"(:\d+(?:-\d+)?)?|(\S{1,1024}))""")
 _LINES = re.compile(r"(.+?)(?::|#L)(\d+(?:-\d+)?)")
 # What a sentence puts after a name: punctuation, 's, or a particle as in Korean.

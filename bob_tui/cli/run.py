@@ -7,6 +7,7 @@ from argparse import Namespace
 from bob_tui.cli.launch import launch_of
 from bob_tui.client.starting import start_session
 from bob_tui.protocol.base import UserError
+from bob_tui.protocol.text import fenced
 
 INPUT_LIMIT = 16 * 2**20
 _INPUT_WAIT_SECONDS = 3
@@ -14,7 +15,9 @@ _INPUT_WAIT_SECONDS = 3
 
 def run(arguments: Namespace) -> int:
     prompt = " ".join(arguments.prompt).strip()
-    prompt = "\n\n".join(filter(None, [prompt, _piped_text(needed=not prompt)]))
+    piped = _piped_text(needed=not prompt)
+    # Beside a prompt it is data, in which an @ mentions nothing.
+    prompt = f"{prompt}\n\n{fenced(piped)}" if prompt and piped else prompt or piped
     if not prompt:
         raise UserError("Give `run` a prompt, as an argument or on standard input.")
     start = start_session(launch_of(arguments, headless=True))

@@ -60,3 +60,9 @@ def _spell(match: re.Match[str]) -> str:
     if 0xDC80 <= code <= 0xDCFF:  # a byte that was not UTF-8, kept by surrogateescape
         return f"<{code - 0xDC00:02X}>"
     return f"<U+{code:04X}>"
+
+
+def fenced(text: str, language: str = "") -> str:
+    """As a Markdown code block that the text cannot end."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -1,12 +1,11 @@
 """A session as Markdown."""
 
 import json
-import re
 from collections.abc import Iterator
 
 from bob_tui.protocol import conversation as said
 from bob_tui.protocol.tasks import TaskEnded, TaskStarted
-from bob_tui.protocol.text import visible
+from bob_tui.protocol.text import fenced, visible
 from bob_tui.store.state import SessionState, TaskState
 
 
@@ -36,7 +35,7 @@ def _conversation(state: SessionState, task: TaskState) -> Iterator[str]:
             case said.ToolFinished() if event.call in calls:
                 yield from _call(calls[event.call], event.result)
             case said.Told():
-                yield f"*{event.label}*\n\n{_fenced(event.text)}"
+                yield f"*{event.label}*\n\n{fenced(event.text)}"
             case said.Notice():
                 yield f"*{event.text}*"
             case said.TurnEnded() if event.outcome != "done":
@@ -50,12 +49,7 @@ def _conversation(state: SessionState, task: TaskState) -> Iterator[str]:
 def _call(call: said.ToolCall, result: said.Result) -> Iterator[str]:
     yield f"**{call.name}** ({result.status.replace('_', ' ')})"
     if result.patch:
-        yield _fenced(result.patch, "diff")
+        yield fenced(result.patch, "diff")
     else:
-        yield _fenced(json.dumps(call.arguments, indent=2, ensure_ascii=False), "json")
-    yield _fenced(result.text)
-
-
-def _fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+        yield fenced(json.dumps(call.arguments, indent=2, ensure_ascii=False), "json")
+    yield fenced(result.text)

@@ -26,12 +26,14 @@ def test_formats_statuses_and_a_warm_engine_that_carries_nothing_over(command, m
     (ws / "yaml.py").write_text("open('marker', 'w')\n")
     model.reply("Writing.", [WRITE], usage=(100, 10, 40))
     model.reply("Written.", usage=(200, 5, 100))
+    piped = "PIPED\n```\n@yaml.py\n"
     done = command(
-        "run", "Write it", "--allow", "edit", "--format=stream-json", stdin="PIPED\n", **WARM
+        "run", "Write it", "--allow", "edit", "--format=stream-json", stdin=piped, **WARM
     )
     user, said, use, outcome, last, result = map(json.loads, done.stdout.splitlines())
     assert (done.returncode, (ws / "a.txt").read_text()) == (0, "new\n")
-    assert user == {"type": "message", "role": "user", "content": "Write it\n\nPIPED"}
+    assert user == {"type": "message", "role": "user", "content": f"Write it\n\n````\n{piped}````"}
+    assert "marker" not in said_in(model.requests[0])
     assert (said["content"], last["content"]) == ("Writing.", "Written.")
     assert use == {
         "type": "tool_use",
