@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 
 from bob_tui.protocol.asks import Filled, Form
 from bob_tui.protocol.base import Event, UserError
+from bob_tui.protocol.conversation import Result, ResultStatus, ToolFinished
 from bob_tui.protocol.session import Catalog, CaughtUp, Closed, Configured, KeepView, Opened
+from bob_tui.protocol.terminal import JobList
 from bob_tui.protocol.text import counted
 from bob_tui.ui.alerts import announce
 from bob_tui.ui.outcome import Outcome
@@ -125,15 +127,25 @@ class SessionLink:
         if closed.reason == "lost" and app.state.id:
             self.lost = True
             self._ready.set()
-            app.state.asks.clear()
-            for task in app.state.tasks.values():
-                task.rest()
+            self._show_nothing_running()
             app.run_guarded(self._offer_to_resume(closed.message))
         elif closed.reason == "taken_over":
             app.exit(Outcome(0, closed.message or "The session was attached somewhere else."))
         else:
             status = FAILED if closed.reason == "lost" else 0
             app.exit(Outcome(status, closed.message or app.how_to_resume()))
+
+    def _show_nothing_running(self) -> None:
+        state = self._app.state
+        state.asks.clear()
+        state.apply(JobList())
+        for task in state.tasks.values():
+            task.rest()
+            for call in list(task.open_calls):
+                status: ResultStatus = (
+                    "interrupted" if call in task.started_calls else "not_started"
+                )
+                state.apply(ToolFinished(task.id, call, Result("", status)))
 
     async def _offer_to_resume(self, cause: str) -> None:
         from bob_tui.ui.form import FormDialog

@@ -195,5 +195,5 @@ def _effect(change: FileChange, merged: bool, by_command: bool) -> str:
     effect = (
         "delete" if change.after is None else "bring back" if change.before is None else "revert"
     )
-    kept = ", keeping your later changes" * merged
+    kept = ", keeping later changes" * merged
     return effect + kept + " · changed while a command ran" * by_command

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
@@ -15,6 +16,7 @@ from bob_tui.protocol.base import Event
 from bob_tui.protocol.changes import FileChange
 from bob_tui.protocol.conversation import Delta, ModelReplied, ToolFinished
 from bob_tui.protocol.proposals import Edits
+from bob_tui.protocol.rewind import Restored
 from bob_tui.ui.keys import SCROLL
 from bob_tui.ui.review.keys import DIFF
 from bob_tui.ui.rows import paint
@@ -78,17 +80,23 @@ class DiffPane(Widget, can_focus=True):
         return ()
 
     def _latest_patch(self) -> str:
-        """Of the last reply that changed anything."""
-        patches: list[str] = []
+        """Of the last reply that changed anything, unless files have been restored since."""
+        edits: list[ToolFinished] = []
         for event in reversed(self._workbench.shown_task.transcript):
             if isinstance(event, ToolFinished) and event.result.patch:
-                patches.append(event.result.patch)
-            elif isinstance(event, ModelReplied) and patches:
+                edits.append(event)
+            elif isinstance(event, ModelReplied) and edits:
                 break
-        return "".join(reversed(patches))
+        if edits and self._restored_since(edits[0]):
+            return ""
+        return "".join(edit.result.patch for edit in reversed(edits))
+
+    def _restored_since(self, edit: ToolFinished) -> bool:
+        later = takewhile(lambda event: event is not edit, reversed(self._workbench.state.records))
+        return any(isinstance(event, Restored) and event.files for event in later)
 
     def render_line(self, y: int) -> Strip:
-        return paint(self, Text("" if y else " No changes yet", palette(self)["faint"]))
+        return paint(self, Text("" if y else " No changes", palette(self)["faint"]))
 
     async def action_view(self, action: str) -> None:
         if self._view:

@@ -108,6 +108,7 @@ async def test_the_sessions_rejected_hunks_are_reverted_and_the_users_edits_stay
     async with app(allow="edit") as ui:
         await ui.send("Go")
         await ui.shows("Noted.")
+        await ui.shows("─ Diff")
         agents = {"l15": "fifteen", "l35": "thirty-five"}
         (ws / "a.txt").write_bytes(numbered(**agents, l1="before the review"))
         await ui.type(CTRL_R)
@@ -119,6 +120,7 @@ async def test_the_sessions_rejected_hunks_are_reverted_and_the_users_edits_stay
         assert (ws / "b.txt").exists()
         await ui.type("\r")
         await ui.shows("Will do.")
+        assert "─ Diff" not in ui.text
     assert (ws / "a.txt").read_bytes() == numbered(l35="thirty-five", **mine)
     assert not (ws / "b.txt").exists()
     assert "Spell it out" in json.dumps(model.requests[-1])

@@ -72,6 +72,18 @@ def test_a_dead_engine_is_resumed_and_the_draft_survives_a_hang_up(screen, model
     terminal.shows("First answer.")
 
 
+def test_nothing_looks_running_once_the_engine_is_dead(screen, model):
+    model.reply(calls=[("execute_command", {"command": "echo up-$((1+1)); sleep 90"})])
+    terminal = screen("--auto-approve", "Go")
+    terminal.shows("up-2")
+    terminal.shows("esc stop")
+    (engine,) = engines_of(Path(os.environ["TMPDIR"]))
+    engine.kill()
+    terminal.in_dialog("y resume", "\x03")
+    terminal.shows("interrupted")
+    terminal.hides("esc stop")
+
+
 def test_wrong_settings_end_with_one_message(screen):
     terminal = screen(BOB_TUI_MAX_TURNS="many")
     assert terminal.exit_status() == 2
