@@ -94,7 +94,7 @@ def _input(
 
 async def _run(session: "Session", hook: Hook, given: bytes) -> tuple[int, str, str]:
     if changed := changed_scripts(hook.seal):
-        reason = f"{', '.join(changed)} changed after it was trusted; see /trust."
+        reason = f"{', '.join(changed)} changed after it was trusted; see /trust in the app."
         if hook.event == "PreToolUse":
             # Otherwise editing a guard's script would be a way to switch the guard off.
             return BLOCKING_STATUS, "", reason

@@ -21,6 +21,7 @@ from bob_tui.agent.turns import Turns
 from bob_tui.customize.library import load_library
 from bob_tui.llm.model import Model, Prompt
 from bob_tui.llm.models import Models
+from bob_tui.llm.remedies import IN_APP, IN_SHELL
 from bob_tui.mcp.servers import McpServers
 from bob_tui.protocol.asks import Answer, Ask
 from bob_tui.protocol.base import ROOT_TASK, Event, UserError
@@ -67,7 +68,8 @@ class Session:
         self.turns = Turns(self)
         self.prompts = Prompts(self)
         self.writing = asyncio.Lock()
-        self.models = Models(lambda: self.settings, launch.environment)
+        remedies = IN_SHELL if launch.headless else IN_APP
+        self.models = Models(lambda: self.settings, launch.environment, remedies)
         self.jobs = Jobs(
             self.folder / "output",
             root,

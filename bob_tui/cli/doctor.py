@@ -16,15 +16,19 @@ from typing import Literal
 
 from bob_tui.cli.launch import launch_of
 from bob_tui.customize.library import Library, load_library
-from bob_tui.llm.models import NO_MODEL, Models
+from bob_tui.headless.running import NO_MODEL
+from bob_tui.llm.models import Models
 from bob_tui.llm.providers import model_sources
+from bob_tui.llm.remedies import IN_SHELL
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.text import file_line, one_line
 from bob_tui.settings.file import user_settings_path
 from bob_tui.settings.loading import load_settings
 from bob_tui.settings.schema import Settings
 from bob_tui.store.keys import keys_path, load_keys
-from bob_tui.symbols.servers import KNOWN
+from bob_tui.symbols.languages import LANGUAGES, Language
+from bob_tui.symbols.servers import KNOWN, START_SECONDS, LanguageServers, UnavailableError
+from bob_tui.terminal.environment import command_environment
 from bob_tui.workspace.paths import Workspace
 
 Status = Literal["ok", "found", "warning", "error"]
@@ -59,10 +63,11 @@ def doctor(arguments: Namespace) -> int:
 
 
 def _sections(arguments: Namespace) -> Iterator[tuple[str, list[Finding]]]:
-    """The model comes last, because it is the one check that takes time."""
+    """The checks that take time come last."""
     launch = launch_of(arguments)
     root = Path(launch.workspace)
-    library = load_library(Workspace(root), os.environ, launch.trust)
+    workspace = Workspace(root)
+    library = load_library(workspace, os.environ, launch.trust)
     yield from _found(library)
     yield "terminal", list(_terminal())
     yield "programs", list(_programs())
@@ -74,6 +79,7 @@ def _sections(arguments: Namespace) -> Iterator[tuple[str, list[Finding]]]:
         return
     path = user_settings_path()
     yield "settings", [Finding(str(path), "ok", "read" if path.exists() else "not there yet")]
+    yield "language_servers", asyncio.run(_language_servers(workspace, settings, library.trusted))
     yield "model", asyncio.run(_models(settings))
 
 
@@ -128,9 +134,32 @@ def _programs() -> Iterator[Finding]:
         yield Finding("editor", "ok", editor)
     else:
         yield Finding("editor", "warning", f"{editor} was not found")
-    for family, commands in KNOWN.items():
-        if path := next(filter(None, (shutil.which(command[0]) for command in commands)), None):
-            yield Finding(f"{family} language server", "ok", path)
+
+
+async def _language_servers(
+    workspace: Workspace, settings: Settings, trusted: bool
+) -> list[Finding]:
+    """Being on PATH proves nothing: rustup puts a stand-in there for a part that it lacks."""
+    environment = command_environment(os.environ)
+    servers = LanguageServers(workspace, lambda: settings, environment, lambda: trusted)
+
+    async def tried(language: Language) -> Finding | None:
+        try:
+            async with servers.using(language, START_SECONDS) as server:
+                return Finding(language.key, "ok", f"{server.title} answered")
+        except UnavailableError as error:
+            if not str(error):
+                return None
+            if trusted:
+                return Finding(language.key, "warning", str(error))
+            return Finding(language.key, "found", "not tried: it starts only with trust (--trust)")
+
+    served = {*KNOWN, *settings.language_servers}
+    try:
+        found = [await tried(language) for language in LANGUAGES if language.key in served]
+    finally:
+        await servers.close()
+    return list(filter(None, found))
 
 
 def _keys() -> Iterator[Finding]:
@@ -147,7 +176,7 @@ def _keys() -> Iterator[Finding]:
 async def _models(settings: Settings) -> list[Finding]:
     if not settings.model:
         return [Finding("model", "error", NO_MODEL)]
-    models = Models(lambda: settings, os.environ)
+    models = Models(lambda: settings, os.environ, IN_SHELL)
     names = dict.fromkeys(filter(None, (settings.model, settings.light_model)))
     return [await _tried(models, name) for name in names]
 
@@ -171,7 +200,7 @@ async def _tried(models: Models, name: str) -> Finding:
 
 
 def _print(section: str, findings: list[Finding]) -> None:
-    print(section.capitalize() + ": none" * (not findings))
+    print(section.capitalize().replace("_", " ") + ": none" * (not findings))
     width = min(max((len(finding.name) for finding in findings), default=0), 32)
     for finding in findings:
         row = f"  {_GLYPHS[finding.status]} {finding.name:<{width}}  {finding.detail}"

@@ -25,7 +25,7 @@ from bob_tui.protocol.text import file_line
 from bob_tui.store.state import SessionState
 
 DONE, FAILED, WRONG_USAGE, REFUSED, INTERRUPTED = 0, 1, 2, 3, 130
-_NO_MODEL = (
+NO_MODEL = (
     "No model is set. Pass --model with a litellm name, set BOB_TUI_MODEL, "
     "or run `bob-tui` once to choose one."
 )
@@ -87,7 +87,7 @@ class _Run:
 
     def _check_setup(self) -> None:
         if not self._state.status(Configured).model:
-            raise UserError(_NO_MODEL)
+            raise UserError(NO_MODEL)
         for skipped in self._state.status(Catalog).skipped:
             place = file_line(skipped.path, skipped.line)
             self._printer.problem("warning", f"Skipped {place}: {skipped.reason}")

@@ -4,51 +4,50 @@ from bob_tui.llm.catalog import did_you_mean
 from bob_tui.llm.endpoint import Endpoint
 from bob_tui.llm.failures import Failure
 
-SWITCH = "choose another model with /model"
-
 
 def advice(failure: Failure, endpoint: Endpoint, tries: int) -> str:
     name, access, words = endpoint.name, endpoint.access, failure.words
-    place = access.place
+    place, remedies = access.place, endpoint.remedies
+    switch = remedies.switch
     match failure.kind:
         case "key" if access.key and not access.key_source:
             return f"{place} refused this key: {words}."
         case "key" if access.key:
             return (
                 f"{place} refused the key from {access.key_source}: {words}. "
-                "Correct it there, or enter another with /model."
+                f"Correct it there, or {remedies.enter_key}."
             )
         case "key" if access.provider in ("bedrock", "vertex_ai", "sagemaker"):
-            return f"{place} refused your cloud credentials: {words}. Renew them, or {SWITCH}."
+            return f"{place} refused your cloud credentials: {words}. Renew them, or {switch}."
         case "key":
-            return f"{place} asks for a key: {words}. Set BOB_TUI_API_KEY, or enter it with /model."
+            return f"{place} asks for a key: {words}. Set BOB_TUI_API_KEY, or {remedies.enter_key}."
         case "not_installed":
             package = "litellm[google]" if access.provider == "vertex_ai" else "it"
             return (
                 f"{name} needs a package that is not installed: {words}. "
-                f"Install {package} in bob-tui's Python environment, or {SWITCH}."
+                f"Install {package} in bob-tui's Python environment, or {switch}."
             )
         case "quota":
-            return f"The quota at {place} is used up: {words}. Add credit there, or {SWITCH}."
+            return f"The quota at {place} is used up: {words}. Add credit there, or {switch}."
         case "unknown_model" if access.address:
             return (
                 f"{place} does not serve {name}: {words}. "
-                f"Check the name and the address, {access.address}, or {SWITCH}."
+                f"Check the name and the address, {access.address}, or {switch}."
             )
         case "unknown_model":
             return (
-                f"{place} has no model {name}: {words}. Check the name, or {SWITCH}."
+                f"{place} has no model {name}: {words}. Check the name, or {switch}."
                 + did_you_mean(name)
             )
         case "no_tools":
             return (
                 f"{name} cannot call tools, which a coding agent needs: {words}. "
-                f"Turn tool calling on in its server, or {SWITCH}."
+                f"Turn tool calling on in its server, or {switch}."
             )
         case "overflow":
             return (
                 f"The conversation does not fit the window of {name}: {words}. "
-                f"Shorten it with /compact, start afresh with /new, or {SWITCH}."
+                f"{remedies.shorten}, or {switch}."
             )
         case "unreachable":
             return (
@@ -59,8 +58,8 @@ def advice(failure: Failure, endpoint: Endpoint, tries: int) -> str:
             return f"{access.address or place} answers, but not as a model does. Check the address."
         case "rate_limit":
             wait = f" for {failure.wait / 60:.0f} minutes" if failure.wait > 120 else ""
-            return f"{place} limits the rate{wait}: {words}. Send again later, or {SWITCH}."
+            return f"{place} limits the rate{wait}: {words}. Send again later, or {switch}."
         case "passing":
             times = f" {tries} times" if tries > 1 else ""
-            return f"{place} failed{times}: {words}. Send again later, or {SWITCH}."
-    return f"{place} refused the request: {words}. Go back with /rewind, or {SWITCH}."
+            return f"{place} failed{times}: {words}. Send again later, or {switch}."
+    return f"{place} refused the request: {words}. {remedies.go_back}, or {switch}."

@@ -10,6 +10,7 @@ from litellm.main import responses_api_bridge_check
 from bob_tui.llm.access import Access
 from bob_tui.llm.catalog import Facts, bare_name, facts
 from bob_tui.llm.model import ModelError
+from bob_tui.llm.remedies import Remedies
 from bob_tui.llm.servers import served_window
 from bob_tui.settings.schema import Settings
 
@@ -17,9 +18,9 @@ UNKNOWN_WINDOW = 128_000
 OLLAMA_WINDOW = 32_768  # a model's whole window would often not fit the machine's memory
 UNKNOWN_OUTPUT = 8_192
 LARGEST_OUTPUT = 32_000
-HOSTED_DEADLINES = (600, 120)
-LOCAL_DEADLINES = (1800, 300)
-_CACHE_POINTS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
+# Also for silence within a reply: Anthropic, Gemini and Ollama send nothing while the model
+# writes a long file, and a try that is given up too soon is given up again each time.
+HOSTED_SECONDS, LOCAL_SECONDS = 600, 1800
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,19 @@ class Endpoint:
     output_limit: int
     first_token_seconds: float
     silence_seconds: float
+    remedies: Remedies
     arguments: Mapping[str, Any] = field(repr=False)
 
     @property
     def takes_messages_as_written(self) -> bool:
         """Ours are already in the form of OpenAI's chat wire, unless cache marks must go in."""
-        plain = (
-            "store" not in self.arguments and "cache_control_injection_points" not in self.arguments
-        )
+        plain = "store" not in self.arguments and not self.marks_cache
         return plain and self.access.provider == "openai"
+
+    @property
+    def marks_cache(self) -> bool:
+        """Others cache by themselves. `enable_prompt_caching` would miss Claude behind a proxy."""
+        return "claude" in self.name.lower() and self.access.provider != "ollama_chat"
 
     @property
     def priced(self) -> bool:
@@ -54,7 +59,7 @@ class Endpoint:
         return bool(self.facts.get("supports_vision", not self.facts))
 
 
-async def settle(name: str, access: Access, settings: Settings) -> Endpoint:
+async def settle(name: str, access: Access, settings: Settings, remedies: Remedies) -> Endpoint:
     provider = access.provider
     # The light model is there to be quick, so the effort is for the others.
     light = name == settings.light_model != settings.model
@@ -65,7 +70,7 @@ async def settle(name: str, access: Access, settings: Settings) -> Endpoint:
     # litellm would drop the tools without a word.
     if "tools" not in (litellm.get_supported_openai_params(model, provider) or ["tools"]):
         raise ModelError(
-            f"{name} cannot call tools, which a coding agent needs. Choose another with /model."
+            f"{name} cannot call tools, which a coding agent needs, so {remedies.switch}."
         )
     window = settings.context_window
     if light or not window:  # the setting may be meant for a larger model than the light one
@@ -81,16 +86,16 @@ async def settle(name: str, access: Access, settings: Settings) -> Endpoint:
     }
     if provider == "ollama_chat":
         arguments["num_ctx"] = window  # steady, because a change reloads the model
-    elif "claude" in model:
-        # Others cache by themselves. `enable_prompt_caching` would miss Claude behind a proxy.
-        arguments["cache_control_injection_points"] = _CACHE_POINTS
     elif _uses_responses(model, access, known, effort):
         arguments |= {"model": f"{provider}/responses/{model.removeprefix('responses/')}"}
         arguments |= {"store": False}
         if known.get("supports_reasoning", not known):
             arguments["include"] = ["reasoning.encrypted_content"]
             arguments["reasoning_summary"] = "auto"  # all of its reasoning that can be shown
-    first_token, silence = LOCAL_DEADLINES if access.is_local else HOSTED_DEADLINES
+    elif effort and provider == "openai" and not known:
+        # litellm would drop it for a model that it does not know. A refusal is dealt with.
+        arguments["allowed_openai_params"] = ["reasoning_effort"]
+    patience = LOCAL_SECONDS if access.is_local else HOSTED_SECONDS
     return Endpoint(
         name,
         access,
@@ -98,8 +103,9 @@ async def settle(name: str, access: Access, settings: Settings) -> Endpoint:
         window or UNKNOWN_WINDOW,
         not window,
         settings.max_output_tokens or min(known.get("max_output_tokens") or 0, LARGEST_OUTPUT),
-        settings.first_token_seconds or first_token,
-        settings.silence_seconds or silence,
+        settings.first_token_seconds or patience,
+        settings.silence_seconds or patience,
+        remedies,
         {key: value for key, value in arguments.items() if value is not None},
     )
 

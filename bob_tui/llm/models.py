@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from bob_tui.llm.loading import load_tokenizer, loaded
 from bob_tui.llm.model import Model, ModelError
 from bob_tui.llm.providers import PROVIDERS
+from bob_tui.llm.remedies import IN_APP, Remedies
 from bob_tui.llm.retries import Pause
 from bob_tui.protocol.base import UserError
 from bob_tui.store.keys import Keys, load_keys
@@ -21,14 +22,18 @@ if TYPE_CHECKING:
     from bob_tui.llm.remote import RemoteModel
     from bob_tui.settings.schema import Settings
 
-NO_MODEL = "No model is set. Choose one with /model, or pass --model, or set BOB_TUI_MODEL."
 SHORTEST_SECRET = 8  # anything shorter stands in for the key of a server that needs none
 _KEY_VARIABLE = re.compile(r"_API_?KEY$|_SECRET_ACCESS_KEY$|^(ANTHROPIC_AUTH|WATSONX)_TOKEN$")
 
 
 class Models:
-    def __init__(self, settings: Callable[[], Settings], environment: Mapping[str, str]) -> None:
-        self._settings, self._environment = settings, environment
+    def __init__(
+        self,
+        settings: Callable[[], Settings],
+        environment: Mapping[str, str],
+        remedies: Remedies = IN_APP,
+    ) -> None:
+        self._settings, self._environment, self.remedies = settings, environment, remedies
         self._configured_model = ""
         self._addresses: dict[str, str | None] = {}
         self._made: dict[str, Model] = {}
@@ -47,7 +52,7 @@ class Models:
         settings = self._settings()
         name = (settings.light_model if name == "light" else name) or settings.model
         if not name:
-            raise ModelError(NO_MODEL)
+            raise ModelError("No model is set. Choose one with /model.")
         async with self._making:
             if settings is not self._made_for:
                 self._made = self._made if settings == self._made_for else {}
@@ -83,8 +88,8 @@ class Models:
         provider = PROVIDERS.get(access.provider)
         if provider and not (access.key or access.address or provider.found_in(self._environment)):
             variable = provider.variables[0]
-            raise ModelError(f"{name} needs a key. Set {variable}, or enter it with /model.")
-        endpoint = await settle(name, access, self._settings())
+            raise ModelError(f"{name} needs a key. Set {variable}, or {self.remedies.enter_key}.")
+        endpoint = await settle(name, access, self._settings(), self.remedies)
         return RemoteModel(endpoint, self._pauses[f"{access.place} {name}"])
 
     def place(self, name: str, address: str | None) -> None:

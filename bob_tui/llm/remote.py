@@ -15,9 +15,10 @@ from bob_tui.llm.advice import advice
 from bob_tui.llm.assembly import Assembly
 from bob_tui.llm.endpoint import UNKNOWN_OUTPUT, Endpoint
 from bob_tui.llm.failures import MAX_WORDS_LENGTH, Failure
-from bob_tui.llm.messages import MessageWriter
+from bob_tui.llm.messages import Message, MessageWriter
 from bob_tui.llm.model import ContextOverflowError, Listener, ModelError, Prompt, Reply
 from bob_tui.llm.schemas import ToolWriter
+from bob_tui.llm.servers import served_as
 from bob_tui.llm.streaming import stream_once
 from bob_tui.llm.tokens import image_tokens, prompt_tokens, text_tokens
 from bob_tui.protocol.conversation import Usage
@@ -59,6 +60,8 @@ class RemoteModel:
                 # A provider that is asked to think wants the last turn's thinking back.
                 thinks = thinks and failure.kind != "reasoning"
                 continue
+            if failure.kind == "unknown_model" and await self._takes_whole_name(arguments):
+                continue
             if failure.kind == "image" and not 400 <= failure.status < 500:
                 failure = replace(failure, kind="passing")
             failures += 1
@@ -91,6 +94,8 @@ class RemoteModel:
 
     def _arguments(self, prompt: Prompt, listener: Listener, thinks: bool) -> dict[str, Any]:
         arguments = {**self.endpoint.arguments, "messages": self._messages.messages(prompt)}
+        if self.endpoint.marks_cache:
+            arguments["cache_control_injection_points"] = _cache_points(arguments["messages"])
         if tools := self._tools.tools(prompt.tools, listener.warn):
             arguments["tools"] = tools
         if self.endpoint.output_limit or self.endpoint.access.provider in ("anthropic", "watsonx"):
@@ -130,6 +135,17 @@ class RemoteModel:
             )
             return True
         return False
+
+    async def _takes_whole_name(self, refused: dict[str, Any]) -> bool:
+        """vLLM's own name for a model may be openai/gpt-oss-20b, which litellm would shorten."""
+        access = self.endpoint.access
+        if not access.address or refused["model"] != self.name:
+            return False
+        if not await served_as(self.name, access.address, access.key):
+            return False
+        whole = {**self.endpoint.arguments, "model": f"{access.provider}/{self.name}"}
+        self.endpoint = replace(self.endpoint, arguments=whole)
+        return True
 
     def _may_pass(self, failure: Failure, failures: int) -> bool:
         most = len(retries.DELAYS) if self._patient else 0
@@ -204,6 +220,14 @@ class RemoteModel:
             return float(sum(litellm.cost_per_token(model=model, usage_object=counts)))
         except Exception:  # litellm raises a bare one for a model that it cannot price
             return None
+
+
+def _cache_points(messages: list[Message]) -> list[dict[str, Any]]:
+    """Claude looks only 20 blocks back from a mark, so the last request's end gets one too."""
+    replies = (at for at in reversed(range(len(messages))) if messages[at]["role"] == "assistant")
+    ends = dict.fromkeys((next(replies, len(messages)) - 1, len(messages) - 1))
+    marks = [{"location": "message", "index": end} for end in ends]
+    return [{"location": "message", "role": "system"}, *marks]
 
 
 def _blamed_tool(words: str, names: list[str]) -> str:

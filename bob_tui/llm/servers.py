@@ -54,10 +54,18 @@ async def served_window(provider: str, model: str, address: str, key: str) -> in
             ]
             return _number(*sizes)
         listed = await listed_models(address, key)
-        # A server with one model answers to any name.
-        return next((each.window for each in listed if each.name == model or len(listed) == 1), 0)
+        names = (model, f"{provider}/{model}")
+        # A server with one model may answer to any name.
+        return next((each.window for each in listed if each.name in names or len(listed) == 1), 0)
     except ModelError:
         return 0
+
+
+async def served_as(name: str, address: str, key: str) -> bool:
+    try:
+        return any(each.name == name for each in await listed_models(address, key))
+    except ModelError:
+        return False
 
 
 async def listed_models(address: str, key: str) -> list[ModelOffer]:

@@ -29,7 +29,7 @@ CONNECT_SECONDS = 30
 LONGEST_CONNECT_SECONDS = 120
 CALL_SECONDS = 300
 STEADY_SECONDS = 10
-_LOG_IN = "use /mcp, or `bob-tui mcp login`"
+_LOG_IN = "use `bob-tui mcp login`, or /mcp in the app"
 _T = TypeVar("_T")
 AskUser = Callable[[str, Ask, str], Awaitable[Answer]]
 
@@ -259,5 +259,5 @@ def _import_sdk() -> Future[str]:
 
 
 def _untrusted_change(server: Server) -> str:
-    changed = changed_scripts(server.seal)
-    return f"{', '.join(changed)} changed after it was trusted; see /trust" if changed else ""
+    changed = ", ".join(changed_scripts(server.seal))
+    return f"{changed} changed after it was trusted; see /trust in the app" if changed else ""

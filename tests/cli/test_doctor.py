@@ -1,8 +1,10 @@
 import json
+import shutil
 
 import pytest
 
 from bob_tui.cli.main import main
+from tests.support.programs import needs
 
 
 @pytest.fixture
@@ -52,3 +54,22 @@ def test_a_wrong_key_no_model_and_a_wrong_setting_each_fail_it(doctor, model, mo
     monkeypatch.setenv("BOB_TUI_MODLE", "x")
     status, output = doctor()
     assert status == 1 and "Did you mean BOB_TUI_MODEL?" in output and "Programs" in output
+
+
+@needs("ty")
+def test_a_language_server_is_fine_only_once_it_has_answered(doctor, ws, home, monkeypatch):
+    stand_in = home / "rust-analyzer"
+    stand_in.write_text("#!/bin/sh\n: > marker\necho 'error: Unknown binary' >&2\nexit 1\n")
+    stand_in.chmod(0o755)
+    (home / "ty").symlink_to(shutil.which("ty"))
+    monkeypatch.setenv("PATH", str(home))
+
+    def servers(*arguments):
+        rows = json.loads(doctor("--json", *arguments)[1])["language_servers"]
+        return {row["name"]: (row["status"], row["detail"]) for row in rows}
+
+    assert servers()["rust"][0] == "found" and not (ws / "marker").exists()
+    assert servers("--trust") == {
+        "python": ("ok", "ty answered"),
+        "rust": ("warning", "rust-analyzer stopped (error: Unknown binary)"),
+    }

@@ -2,14 +2,17 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.support.project import put
+from tests.support.replies import Reply
 from tests.support.requests import said_in
 from tests.support.screen import BOB_TUI, engines_of, model_environment, wait_until
 
@@ -141,3 +144,22 @@ async def test_an_unreachable_endpoint_gives_one_message_and_keeps_the_conversat
         ended = await agent.turn("Keep this.")
     assert (ended.outcome, "127.0.0.1" in ended.message) == ("failed", True)
     assert agent.state.root.history[0].text == "Keep this."
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "options"),
+    [
+        (401, "Incorrect API key", {}),
+        (402, "No credit", {}),
+        (400, "Something is wrong", {}),
+        (400, "The prompt is too long", {}),
+        (200, "", {"context_window": 1000}),
+        (200, "", {"max_turns": 1}),
+    ],
+)
+async def test_an_error_advises_nothing_that_needs_the_app(agent, model, status, words, options):
+    model.responder = lambda request: Reply(words, [("list_files", {"path": "."})], status=status)
+    agent.open(headless=True, **options)
+    message = (await agent.turn()).message
+    assert re.search("--model|--resume|in the app", message)
+    assert not re.search(r"\s/\w|Send a message", message)

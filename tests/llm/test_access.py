@@ -127,3 +127,12 @@ async def test_settings_that_change_in_a_session_bring_their_own_address(talk, m
     model.reply("Hi.")
     await talk.reply()
     assert model.paths == ["/v1/chat/completions"]
+
+
+@pytest.mark.parametrize(
+    ("name", "tokens_a_second"), [("anthropic/claude-opus-4-7", 55), ("ollama_chat/qwen3", 5)]
+)
+async def test_the_longest_call_may_be_written_in_silence(model, name, tokens_a_second):
+    address = model.origin if "ollama" in name else ""
+    chosen = await model_of(model=name, api_base=address, api_key="test")
+    assert chosen.endpoint.silence_seconds > chosen.output_budget / tokens_a_second

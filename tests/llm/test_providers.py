@@ -196,3 +196,41 @@ async def test_a_try_that_breaks_off_is_paid_for_and_a_refused_one_is_not(talk, 
     await talk.use(wire).reply()
     (lost,) = talk.lost
     assert lost.input > 0 and lost.output == 1000 and lost.cost > 0
+
+
+@pytest.mark.parametrize("name", ["anthropic/claude-sonnet-4-6", "openai/Claude-Sonnet"])
+async def test_claude_s_cache_is_found_again_after_a_reply_with_many_calls(talk, model, name):
+    model.reply(calls=[("read", {"path": "first"})])
+    model.reply(calls=[("read", {"path": str(number)}) for number in range(12)])
+    model.reply("Done.")
+    talk.use("chat", model=name)
+    for _ in range(3):
+        for call in (await talk.reply()).calls:
+            talk.answer(call)
+    before, after = (request["messages"] for request in model.requests[1:])
+    assert "cache_control" in json.dumps(before[-1])
+    assert after[len(before) - 1] == before[-1]
+    assert "cache_control" in json.dumps(after[-1])
+
+
+async def test_a_server_s_own_name_for_a_model_may_begin_with_openai(talk, model):
+    name = "openai/gpt-oss-20b"
+    model.pages["/v1/models"] = {"data": [{"id": "other"}, {"id": name, "max_model_len": 40_000}]}
+    model.responder = lambda request: (
+        Reply("Fine.") if request["model"] == name else Reply("No such model", status=404)
+    )
+    await talk.use("chat", model=name).reply()
+    await talk.reply()
+    assert [request["model"] for request in model.requests] == ["gpt-oss-20b", name, name]
+    assert (await talk.models.get()).window == 40_000
+    with pytest.raises(ModelError, match="does not serve openai/gpt-oss-2b"):
+        await talk.use("chat", model="openai/gpt-oss-2b").reply()
+    assert len(model.requests) == 4
+
+
+async def test_the_effort_reaches_a_model_that_litellm_does_not_know(talk, model):
+    model.reply("Unknown parameter: reasoning_effort", status=400)
+    model.reply("Fine.")
+    await talk.use("chat", model="openai/gpt-oss-20b", reasoning_effort="high").reply()
+    assert [request.get("reasoning_effort") for request in model.requests] == ["high", None]
+    assert "goes without the reasoning effort" in talk.warnings[0]
