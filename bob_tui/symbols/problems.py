@@ -133,6 +133,7 @@ async def _new_diagnostics(
 ) -> str:
     sources = [Source.of(path, data) for data in (before, after) if data is not None]
     async with servers.using(sources[-1].language, DIAGNOSTIC_SECONDS, strict=False) as server:
+        await server.announce_changes()
         rounds = [
             [
                 Problem(each.line, each.text[:300], each.text)

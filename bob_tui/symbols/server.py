@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,14 +11,19 @@ from urllib.parse import unquote, urlsplit
 
 from bob_tui.protocol.base import UserError
 from bob_tui.symbols.connection import Connection, ServerError
+from bob_tui.symbols.languages import LANGUAGES
 from bob_tui.symbols.parsing import Source
 from bob_tui.workspace.paths import Workspace
+from bob_tui.workspace.scope import Scope
+from bob_tui.workspace.walk import all_files
 
 MAX_OPEN = 40
 _QUIET_SECONDS = 0.4
 _LOAD_SECONDS = 5.0
 # With no project file, these families' servers know only the files that are open.
 _OPEN_ALL = ("typescript", "c")
+_WATCHED = " ".join([*(each.files for each in LANGUAGES), "*.toml *.json go.*"]).split()
+_CREATED, _CHANGED, _DELETED = 1, 2, 3
 _LANGUAGE_IDS = {".tsx": "typescriptreact", ".jsx": "javascriptreact", ".sh": "shellscript"}
 _CAPABILITIES = {
     "textDocument": {
@@ -65,7 +69,8 @@ class Server:
         self._workspace = workspace
         self._documents: dict[str, _Document] = {}
         self._version = 0
-        self._started = time.time() - 0.02  # the clock of file times lags by a tick
+        self._at_start: dict[str, int] = {}
+        self._announced: dict[str, int] = {}
         self._loaded = False
         self._versioned = False
         self._work: set[object] = set()
@@ -85,6 +90,7 @@ class Server:
 
     async def start(self, command: Sequence[str], environment: dict[str, str]) -> None:
         root = self._workspace.root
+        self._at_start = self._announced = await self._survey()
         await self.connection.start(command, root, environment)
         greeting = {
             "processId": os.getpid(),
@@ -104,8 +110,8 @@ class Server:
         if not self._offers.get("referencesProvider"):
             raise ServerError("does not find references")
         others = [name for name in mentions if name != source.name]
-        changed = [name for name in others if self._is_changed(name)]
-        self._announce(changed)
+        await self.announce_changes()
+        changed = [name for name in others if self._announced.get(name) != self._at_start.get(name)]
         # Opening a file makes the answer right while the server's own index is behind.
         opened = await self._refresh(
             source, others if source.language.family in _OPEN_ALL else changed
@@ -171,7 +177,7 @@ class Server:
         gone = [name for name in self._documents if name not in current]
         for name in gone:
             self._close(name)
-        self._announce(filter(self._is_changed, gone))
+        self._announce((name, _CHANGED if name in self._announced else _DELETED) for name in gone)
         return [name for name, each in current.items() if self._send(each)]
 
     def _read(self, names: Iterable[str]) -> dict[str, Source]:
@@ -207,23 +213,23 @@ class Server:
         del self._documents[name]
         self.connection.notify("textDocument/didClose", {"textDocument": self._identify(name)})
 
-    def _is_changed(self, name: str) -> bool:
-        """Since the server started."""
-        try:
-            return os.stat(self._workspace.root / name).st_ctime >= self._started
-        except OSError:
-            return True
+    async def _survey(self) -> dict[str, int]:
+        """A signature of each file that a server may have read."""
+        scope = Scope.of(self._workspace, self._workspace.locate("."))
+        files = await all_files(scope, _WATCHED)
+        return await asyncio.to_thread(_signatures, scope.filter.root, files.names)
 
-    def _announce(self, names: Iterable[str]) -> None:
-        created, changed, deleted = 1, 2, 3
-        changes = [
-            {**self._identify(name), "type": kind}
-            for name in names
-            for kind in (
-                (created, changed) if (self._workspace.root / name).exists() else (deleted,)
-            )
-        ]
-        if changes:
+    async def announce_changes(self) -> None:
+        """Most servers do not watch the disk, and would answer from what they first read."""
+        old, now = self._announced, await self._survey()
+        self._announced = now
+        self._announce(
+            (name, _CREATED if name not in old else _CHANGED if name in now else _DELETED)
+            for name in dict(old.items() ^ now.items())
+        )
+
+    def _announce(self, events: Iterable[tuple[str, int]]) -> None:
+        if changes := [{**self._identify(name), "type": kind} for name, kind in events]:
             self.connection.notify("workspace/didChangeWatchedFiles", {"changes": changes})
 
     async def _absorbed(self, name: str) -> None:
@@ -259,6 +265,15 @@ class Server:
     @property
     def _folders(self) -> list[dict[str, str]]:
         return [{"uri": self._workspace.root.as_uri(), "name": self._workspace.root.name}]
+
+
+def _signatures(root: str, names: Iterable[str]) -> dict[str, int]:
+    found = {}
+    for name in names:
+        with suppress(OSError):
+            status = os.stat(root + name)
+            found[name] = hash((status.st_ctime_ns, status.st_size))
+    return found
 
 
 def _path(uri: str) -> str:

@@ -130,6 +130,26 @@ async def test_a_real_server_gives_exact_references_and_new_diagnostics(tmp_path
     await until(lambda: not any(is_alive(each.pid) for each in started))
 
 
+@needs("ty")
+async def test_a_server_learns_of_files_that_a_command_changed(ws):
+    use = "from cart import total\ntotal()\n"
+    write_tree(ws, {"cart.py": "def total(): ...\n", "a.py": use, "b.py": use, "c.py": use})
+    asked = {"name_path": "total", "path": "cart.py"}
+    async with ReadTools(ws, {"python": ("ty", "server")}) as tools:
+        assert "a.py" in await tools.rows("FindReferencingSymbols", **asked)
+
+        write_tree(ws, {"a.py": "x = 1\nlater = 2\n"})
+        (ws / "b.py").unlink()
+        text = (await tools.call("FindReferencingSymbols", **asked)).text
+        assert [name for name in ("a.py", "b.py", "c.py") if name in text] == ["c.py"]
+
+        after = use + "from made import one\nprint(one, missing)\n"
+        write_tree(ws, {"made.py": "one = 1\n", "c.py": after})
+        change = FileChange("c.py", use.encode(), after.encode())
+        _, only = (await new_problems(change, tools.language_servers)).splitlines()
+        assert "missing" in only
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
