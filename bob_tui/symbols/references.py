@@ -101,8 +101,17 @@ class _Judge:
         shadows = outline.locals.get(target.name, {})
         self._declared = {each.name_at for each in namesakes} | shadows.keys()
         self._hidden = [span for span in shadows.values() if not self._holds_target(span)]
-        has_own = outline is not home and any(each.parent is None for each in namesakes)
-        self._has_own = has_own and self._language.file_scoped
+        own = [each for each in namesakes if each.parent is None and outline is not home]
+        self._has_own = self._language.file_scoped and bool(own) and not self._is_brought_in(own)
+
+    def _is_brought_in(self, own: list[Symbol]) -> bool:
+        """The file's namesake is an alias, as in `a = require("b").a`, or an import's fallback."""
+        text, name = self._outline.source.text, re.escape(self._target.name.encode())
+        alias = re.compile(rb"\.%s\s*;?\Z" % name)
+        imported = re.compile(rb"\b%s\b(?!\s+as\b)\s*(?:[,;)}]|$)" % name, re.MULTILINE)
+        return any(alias.search(text, each.start, each.end) for each in own) or any(
+            imported.search(text, *span) for span in self._outline.imports
+        )
 
     def may_mean(self, start: int, end: int) -> bool:
         outline, target = self._outline, self._target

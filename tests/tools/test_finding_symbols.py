@@ -147,6 +147,21 @@ async def test_references_by_name_are_code_that_may_mean_it_with_importers_first
     assert [row.split(" | ")[0] for row in rows[1:]] == ["shop/use.py", "4 in pay"]
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "is_use"),
+    [
+        ("b.js", "var pay = require('./a').pay;\n", True),
+        ("b.py", "import a\npay = a.pay\n", True),
+        ("b.py", "try:\n    from a import pay\nexcept ImportError:\n    pay = None\n", True),
+        ("b.py", "from a import pay as old\ndef pay(): old()\n", False),
+    ],
+)
+async def test_a_file_that_takes_a_symbol_under_its_own_name_uses_it(ws, name, text, is_use):
+    write_tree(ws, {"a.js": "function pay() {}", "a.py": "def pay(): ...", name: text + "pay(1)"})
+    rows = await references(ws, "pay", name.replace("b", "a"))
+    assert rows[-1].endswith("pay(1)") == is_use
+
+
 async def test_a_local_does_not_hide_a_call_in_java(ws):
     text = "class A {\nint size() { return 0; }\nint b() {\nint size = size();\nreturn size; } }"
     write_tree(ws, {"A.java": text})
