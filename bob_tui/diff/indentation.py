@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 _UNITS = ("\t", " " * 2, " " * 3, " " * 4, " " * 8)
+_OPENERS = (":", "{", "(", "[")
 _Mapping = dict[str, str]
 _Doubt = tuple[bool, int, int]
 
@@ -26,9 +27,17 @@ def reindented(
     wanted, (written, real) = _indents(new), pairs[0]
     if wanted and wanted[0] == real != written and real not in _indents(quoted):
         return None  # the new lines may be right already, or be meant to go a level deeper
+    file_unit = "\t" if "\t" in real else _unit(around)
+    if len(pairs) == 1 and len(wanted) > 1 and not (written or wanted[0]) and all(wanted[1:]):
+        # The quote may start after the indentation, which the later new lines then have already.
+        first = next(line for line in new if line.strip())
+        if wanted[1].startswith(real) and wanted[1] != file_unit:
+            at = new.index(first)
+            return [*new[:at], real + first, *new[at + 1 :]]
+        if not first.rstrip().endswith(_OPENERS):
+            return None
     mapping = _by_example(pairs)
     if mapping and not mapping.keys() >= set(wanted):
-        file_unit = "\t" if "\t" in real else _unit(around)
         mapping = _by_rule(mapping, {*mapping, *wanted}, _unit(quoted, new), file_unit)
     if not mapping:
         return None

@@ -23,6 +23,8 @@ _NUMBERS = re.compile(rb"@@ -(\d+)(?:,\d+)? \+\d+(?:,\d+)? @@")
 _CHANGED = re.compile(rb"[-+]+")
 _NO_NEWLINE = b"\\ No newline at end of file\n"
 _NULL = "/dev/null"
+_FILE_TITLE = b"*** Update File"
+_FILE_ACTION = re.compile(rb"\*\*\* (?:Add File|Delete File|Move to)|rename from |new mode ")
 _SUBMODULE = 0o160000
 # A recounted hunk that names no line claims this one.
 _NOWHERE = 10**12
@@ -202,10 +204,15 @@ def _recounted(lines: list[bytes]) -> bytes:
     while at < len(lines):
         line = lines[at]
         at += 1
-        if not line.startswith(b"@@"):
-            if _starts_file(lines, at - 1):
-                kept += lines[at - 1 : at + 1]
-                named = True
+        if _starts_file(lines, at - 1):
+            kept += lines[at - 1 : at + 1]
+            at, named = at + 1, True
+            continue
+        if line.startswith(_FILE_TITLE) and not _starts_file(lines, at):  # a hunk needs no `@@`
+            kept += [b"%b %b\n" % (sign, line.split()[-1]) for sign in (b"---", b"+++")]
+            named = True
+        elif not line.startswith(b"@@"):
+            _check_droppable(line)
             continue
         body = []
         while at < len(lines) and not lines[at].startswith((b"@@", b"diff ", b"```", b"*** ")):
@@ -224,6 +231,20 @@ def _recounted(lines: list[bytes]) -> bytes:
             kept += [b"@@ -%d,%d +%d,%d @@\n" % (start, old, start, new), *body]
             named = True
     return b"".join(kept or lines)
+
+
+def _check_droppable(line: bytes) -> None:
+    """Passing over a change would report success for half of what was asked."""
+    if _FILE_ACTION.match(line):
+        raise PatchError(
+            f"`{_shown(line)}` cannot be done by a diff, which changes the lines of one file. "
+            "Use write_file or a command for it."
+        )
+    if line.startswith((b"+", b"-")) and not line.startswith((b"+++ ", b"--- ")):
+        raise PatchError(
+            f"`{_shown(line)}` is outside any hunk. Start each hunk with @@, and each unchanged "
+            "line with a space."
+        )
 
 
 def _unquoted(name: bytes) -> str:

@@ -164,6 +164,18 @@ EDITS = {
         b"a\n\n  c\n",
     ),
     "pasted numbers settle which": (b"x\ny\ny\nx\n", "4 | x", "z", b"x\ny\ny\nz\n"),
+    "a quote that starts after the indentation": (
+        b"if a:\n    if b:\n        c()\n",
+        "c()",
+        "d()\n        c()\n    e()",
+        b"if a:\n    if b:\n        d()\n        c()\n    e()\n",
+    ),
+    "an unindented line that opens a level": (
+        b"if a:\n    c()\n",
+        "c()",
+        "if b:\n    c()",
+        b"if a:\n    if b:\n        c()\n",
+    ),
     "a table that only looks numbered": (b"1 | one\n", "1 | one", "1 | uno", b"1 | uno\n"),
 }
 
@@ -226,6 +238,11 @@ REFUSALS = {
         block("    c()", "    c()\nd()"),
         "indentation",
     ),
+    "a new line that is level, or one deeper": (
+        b"if a:\n    b()\n",
+        block("b()", "b()\n    c()"),
+        "indentation",
+    ),
     "two dividers": (
         b"Old one\n=======\n",
         block("Old one\n=======", "New one\n======="),
@@ -259,6 +276,14 @@ REFUSALS = {
         "--- a/x\n+++ b/x\n@@\n-a\n+b\n--- a/y\n+++ b/y\n@@\n-a\n+b\n",
         "several files",
     ),
+    "two files in an envelope": (
+        b"a\nb\n",
+        "*** Update File: x\n@@\n-a\n+A\n*** Update File: y\n@@\n-b\n+B\n",
+        "several files",
+    ),
+    "a new file beside the edit": (b"a\n", "@@\n-a\n+b\n*** Add File: y\n+c\n", "Add File: y"),
+    "a rename": (b"a\n", "rename from x\nrename to y\n@@\n-a\n+b\n", "rename from x"),
+    "changes after a fence": (b"a\n```\nc\n", "@@\n-a\n+b\n```\n-c\n+d\n", "outside any hunk"),
     "a hunk with no place": (b"a\n", "@@\n+b\n", "no lines to search for"),
     "a hunk that is part of a line": (b"a = b\n", "@@\n-b\n+c\n", "does not match"),
 }
@@ -310,6 +335,11 @@ UNIFIED = {
     "bare, on CRLF": (b"a\r\nb\r\n", "@@\n a\n+x\n b\n", b"a\r\nx\r\nb\r\n"),
     "a quoted BOM": (b"\xef\xbb\xbfa\n", "@@\n-\ufeffa\n+\ufeffb\n", b"\xef\xbb\xbfb\n"),
     "no context": (b"a\nb\n", "@@ -1,0 +2 @@\n+x\n", b"a\nx\nb\n"),
+    "an envelope whose first hunk has no header": (
+        b"a\nb\n",
+        "*** Begin Patch\n*** Update File: file\n-a\n+A\n@@\n-b\n+B\n*** End Patch\n",
+        b"A\nB\n",
+    ),
     "numbers choose": (b"x\ny\nx\n", "@@ -3 +3 @@\n-x\n+z\n", b"x\ny\nz\n"),
     "adds the final newline": (b"a\nb", f"@@ -2 +2 @@\n-b\n{NO_NEWLINE}+b\n", b"a\nb\n"),
     "takes the final newline": (b"a\nb\n", f"@@ -2 +2 @@\n-b\n+c\n{NO_NEWLINE}", b"a\nc"),
