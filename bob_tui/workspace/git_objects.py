@@ -1,7 +1,7 @@
 """Finds files whose exact bytes the user's repository already holds, so that they need no copy.
 
-Only the index and the objects are read. No command here looks at a file of the working tree, so
-none can start a filter.
+Only the index, the objects and ignore rules are read. No command here looks at a file's content in
+the working tree, so none can start a filter.
 """
 
 import hashlib
@@ -89,6 +89,14 @@ class GitObjects:
             with (folder / "objects/pack" / name).open("wb") as copy:
                 shutil.copyfileobj(pack, copy)
         return folder
+
+
+def tracked_though_ignored(root: Path) -> list[str]:
+    try:
+        listed = _git(root, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+    except GitError:
+        return []
+    return os.fsdecode(listed).split("\0")[:-1]
 
 
 def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:

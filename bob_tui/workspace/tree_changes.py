@@ -1,6 +1,7 @@
 """Tells which files under a folder have changed since the last look, from their status alone.
 
-Every file of a watched folder is watched, ignored or not. Ignored folders are not entered.
+Every file of a watched folder is watched, ignored or not. Ignored folders are entered only on the
+way to a file that git tracks.
 """
 
 import contextlib
@@ -13,6 +14,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from bob_tui.workspace.git_objects import tracked_though_ignored
 
 MAX_FILES = 200_000
 _NEVER_ENTERED = (".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".venv")
@@ -58,11 +61,14 @@ class TreeChanges:
         self._in_git = any((folder / ".git").exists() for folder in (root, *root.parents))
         self._folders: dict[str, _Folder] = {}
         self._ignored: set[str] = set()
+        self._forced: set[str] = set()
 
     def look(self) -> list[Change]:
         changes: list[Change] = []
         if not self._folders:
-            self._enter(self._root, self._unignored(self._root), changes)
+            unignored = self._unignored(self._root)
+            self._forced = self._tracked_though_ignored() - unignored
+            self._enter(self._root, unignored | self._forced, changes)
             return changes
         for path, folder in list(self._folders.items()):  # parents come before their children
             if self._folders.get(path) is folder and not _is_unchanged(path, folder):
@@ -127,9 +133,18 @@ class TreeChanges:
             elif not path.endswith("/__pycache__"):
                 changes.append(Change(path + "/", True, True))
 
+    def _tracked_though_ignored(self) -> set[str]:
+        """Such files and their folders. To git, a file that it tracks is never ignored."""
+        names = tracked_though_ignored(Path(self._root)) if self._in_git else []
+        paths = (Path(name) for name in names if set(name.split("/")).isdisjoint(_NEVER_ENTERED))
+        below = {each for path in paths for each in (path, *path.parents) if each.name}
+        return {f"{self._root}/{each}" for each in below}
+
     def _unignored(self, folder: str, depth: int | None = None) -> set[str]:
         import rignore
 
+        if folder in self._forced:
+            return self._forced
         # Inside a repository, `require_git` keeps out the ignore files of folders above it.
         walk = rignore.walk(
             Path(folder),
@@ -139,7 +154,7 @@ class TreeChanges:
             overrides=[f"!{name}" for name in _NEVER_ENTERED],
             max_depth=depth,
         )
-        found: set[str] = set()
+        found = set(self._forced)
         while not self._stop.is_set():
             # The walk goes on past an unreadable folder, and past a name that is not UTF-8.
             with contextlib.suppress(OSError, ValueError):

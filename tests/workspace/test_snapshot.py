@@ -11,6 +11,7 @@ from bob_tui.workspace import git_objects, snapshot, tree_changes
 from bob_tui.workspace.git import git
 from bob_tui.workspace.snapshot import Snapshot
 from tests.support.edits import tree
+from tests.support.programs import commit_all
 
 
 @pytest.fixture
@@ -84,6 +85,18 @@ def test_ignored_files_that_were_there_are_kept_and_build_output_is_not(ws, watc
     (ws / ".env").unlink()
     put(ws, {"src/a.o": b"", "new/build/b": b"", "build/a": b"2", "env/pyvenv.cfg": b""})
     assert changes() == {".env": (b"KEY", None)}
+
+
+def test_what_git_tracks_is_covered_though_a_rule_names_it(ws, watch):
+    put(ws, {"src/lib/a.js": b"1", "b.json": b"1"})
+    commit_all(ws)
+    put(ws, {".gitignore": b"lib/\n*.json\n"})
+    changes = watch()
+    put(ws, {"src/lib/a.js": b"2", "src/lib/built.js": b"2", "src/lib/out/built.js": b"2"})
+    (ws / "b.json").unlink()
+    assert changes() == {"src/lib/a.js": (b"1", b"2"), "b.json": (b"1", None)}
+    put(ws, {"b.json": b"3"})
+    assert changes() == {"b.json": (None, b"3")}
 
 
 def test_a_file_that_stops_being_ignored_does_not_pass_for_new(ws, watch):
