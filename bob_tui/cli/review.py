@@ -30,6 +30,7 @@ class _Subject:
     With `load`, `diffs` are just the first few, for a first screen that comes at once.
     """
 
+    root: Path
     title: str
     diffs: list[FileDiff]
     verbs: tuple[str, str] | None = None
@@ -60,17 +61,18 @@ def review(arguments: Namespace) -> int:
         print("There are no changes to review.", file=sys.stderr)
         return 0
     _take_keys_from_terminal()
-    return _show(root, subject, arguments)
+    return _show(subject, arguments)
 
 
 def _git(root: Path, target: str) -> _Subject:
     from bob_tui.workspace import git_changes
     from bob_tui.workspace.git import GitError
 
+    root = git_changes.project_top(root)
     left_out: dict[str, str] = {}
     old, dots, new = target.partition("..." if "..." in target else "..")
     if target.endswith("^!"):
-        old, dots, new = target[:-1], "..", target[:-2]
+        old, dots, new = git_changes.parent(root, target[:-2]), "..", target[:-2]
     try:
         if dots and not new.startswith("/"):
             old, new = old or "HEAD", new or "HEAD"
@@ -91,23 +93,37 @@ def _git(root: Path, target: str) -> _Subject:
     load = load_all if len(diffs) == FIRST_FILES else None
     if target:
         title = target if dots else f"Changes since {target}"
-        return _Subject(title, diffs, left_out=left_out, load=load)
+        return _Subject(root, title, diffs, left_out=left_out, load=load)
 
     def stage(accepted: list[FileDiff]) -> None:
         git_changes.stage(root, _changes(accepted))
 
-    return _Subject("Unstaged changes", diffs, ("stages", "Staged"), stage, left_out, load)
+    return _Subject(root, "Unstaged changes", diffs, ("stages", "Staged"), stage, left_out, load)
 
 
-def _patch(root: Path, target: str, to_file: bool) -> _Subject:
+def _patch(workspace: Path, target: str, to_file: bool) -> _Subject:
+    """git's paths start at the top of the repository, unless the patch fits only the workspace."""
+    from bob_tui.workspace.git_changes import project_top
+
+    data = _read_patch(target)
+    top = project_top(workspace) if b"diff --git " in data else workspace
+    try:
+        return _patch_at(top, target, data, to_file)
+    except UserError:
+        if top != workspace:
+            with contextlib.suppress(UserError):
+                return _patch_at(workspace, target, data, to_file)
+        raise
+
+
+def _patch_at(root: Path, target: str, data: bytes, to_file: bool) -> _Subject:
     def apply(accepted: list[FileDiff]) -> None:
         from bob_tui.workspace.writing import write_changes
 
         write_changes(root, _changes(accepted))
 
-    data = _read_patch(target)
     subject = _Subject(
-        "Piped patch" if target == "-" else target, [], ("applies", "Applied"), apply
+        root, "Piped patch" if target == "-" else target, [], ("applies", "Applied"), apply
     )
     *pieces, rest = data.split(b"\ndiff --git ", FIRST_FILES)
     if len(pieces) == FIRST_FILES:
@@ -180,7 +196,7 @@ def _take_keys_from_terminal() -> None:
         os.dup2(terminal, 0)
 
 
-def _show(root: Path, subject: _Subject, arguments: Namespace) -> int:
+def _show(subject: _Subject, arguments: Namespace) -> int:
     from bob_tui.ui.review.app import ReviewApp
     from bob_tui.ui.review.commenting import as_markdown
     from bob_tui.ui.review.keeping import Keeper
@@ -198,7 +214,7 @@ def _show(root: Path, subject: _Subject, arguments: Namespace) -> int:
             hunks = counted(marked.takes(Mark.ACCEPTED), "hunk")
             done.append(f"{subject.verbs[1]} {hunks} of {counted(len(accepted), 'file')}.")
 
-    marks = _marks_file(root, arguments.target or "")
+    marks = _marks_file(subject.root, arguments.target or "")
 
     def keep(text: str) -> None:
         """Before the key's echo, so that a mark that was seen is never lost."""
@@ -231,6 +247,7 @@ def _show(root: Path, subject: _Subject, arguments: Namespace) -> int:
     if comments and finished and purpose.hands_over:
         from bob_tui.cli.workbench import open_workbench
 
+        arguments.workspace = str(subject.root)  # where the comments' paths start
         return open_workbench(arguments, prompt=f"Act on my review comments:\n\n{comments}")
     return app.return_code or 0
 

@@ -1,5 +1,6 @@
 """What git says has changed, as whole files. Paths are relative to `root`, and lie under it."""
 
+import contextlib
 import io
 import os
 import shutil
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from bob_tui.diff.model import EXECUTABLE, LINK, REGULAR
 from bob_tui.protocol.changes import FileChange
-from bob_tui.workspace.git import GitError, git
+from bob_tui.workspace.git import GitError, git, git_text
 
 LARGEST_FILE = 32 << 20
 _TOO_LARGE = f"it is larger than {LARGEST_FILE >> 20} MiB"
@@ -44,10 +45,12 @@ def working_changes(
     _need_repository(root)
     entries = _entries(root, [_tree(root, base)] if base else [], left_out)
     known = {entry.path: entry for entry in entries}
+    # Where every file looks executable, as on a Windows drive, git is set not to believe it.
+    modes_count = git_text(root, "config", "--bool", "--default=true", "core.fileMode") == "true"
     for path in _names(git(root, "ls-files", "-z", "--others", "--exclude-standard")):
         if path.endswith("/"):
             left_out(path, "it is a repository of its own")
-        elif mode := _disk_mode(root / path):
+        elif mode := _disk_mode(root / path, modes_count):
             known.setdefault(path, _Entry(path)).new_mode = mode
     return _changes(root, list(known.values()), left_out, enough)
 
@@ -69,6 +72,24 @@ def merge_base(root: Path, a: str, b: str) -> str:
         return git(root, "merge-base", "--end-of-options", a, b).decode().strip()
     except GitError as error:
         raise GitError(f"{a} and {b} have no history in common.") from error
+
+
+def parent(root: Path, revision: str) -> str:
+    """What a commit changed: its first parent, or for a first commit the empty tree."""
+    _need_repository(root)
+    _tree(root, revision)
+    try:
+        return _tree(root, revision + "^")
+    except GitError:
+        return _empty_tree(root)
+
+
+def project_top(folder: Path) -> Path:
+    """The top of the repository that tracks files in the folder, or else the folder."""
+    with contextlib.suppress(GitError):
+        if (up := git_text(folder, "rev-parse", "--show-cdup")) and git(folder, "ls-files"):
+            return (folder / up).resolve()
+    return folder
 
 
 def stage(root: Path, changes: Sequence[FileChange]) -> None:
@@ -113,8 +134,12 @@ def _tree(root: Path, revision: str) -> str:
     except GitError as error:
         if revision != "HEAD":
             raise GitError(f"{revision} is not a revision of this repository.") from error
-        found = git(root, "hash-object", "-t", "tree", "--stdin")  # before the first commit
+        return _empty_tree(root)  # before the first commit
     return found.decode().strip()
+
+
+def _empty_tree(root: Path) -> str:
+    return git_text(root, "hash-object", "-t", "tree", "--stdin")
 
 
 def _names(output: bytes) -> list[str]:
@@ -185,13 +210,13 @@ def _blobs(
     return contents
 
 
-def _disk_mode(file: Path) -> int:
+def _disk_mode(file: Path, modes_count: bool) -> int:
     try:
         mode = file.lstat().st_mode
     except OSError:
         return 0
     if stat.S_ISREG(mode):
-        return EXECUTABLE if mode & stat.S_IXUSR else REGULAR
+        return EXECUTABLE if modes_count and mode & stat.S_IXUSR else REGULAR
     return LINK if stat.S_ISLNK(mode) else 0
 
 

@@ -75,6 +75,44 @@ def test_output_writes_the_choice_as_a_patch_even_of_one_that_is_applied(ws, cha
     assert git(ws, "show", ":a.txt") == numbered(l30="thirty").decode().strip()
 
 
+@pytest.fixture
+def subfolder(ws):
+    (ws / "sub").mkdir()
+    (ws / "sub/b.txt").write_text("b\n")
+    return ws / "sub"
+
+
+def test_from_a_subfolder_it_stages_in_the_whole_repository(ws, subfolder, changed, screen):
+    (subfolder / "b.txt").write_text("B\n")
+    review = shell(screen, "cd sub && $BOB review")
+    review.shows("0/3 decided")
+    review.type("A\r")
+    assert review.exit_status() == 0
+    assert git(ws, "status", "--short") == "M  a.txt\nM  sub/b.txt"
+
+
+@pytest.mark.parametrize(
+    ("change", "written"),
+    [
+        (FileChange("sub/new", None, b"B\n"), "sub/new"),
+        (FileChange("b.txt", b"b\n", b"B\n"), "sub/b.txt"),
+    ],
+)
+def test_from_a_subfolder_a_patch_of_git_starts_at_the_top_if_it_fits_there(
+    ws, subfolder, changed, screen, tmp_path, change, written
+):
+    (tmp_path / "p").write_bytes(format_patch([change]))
+    review = shell(screen, f"cd sub && $BOB review {tmp_path}/p")
+    review.shows("0/1 decided")
+    review.type("A\r")
+    assert review.exit_status() == 0
+    assert (ws / written).read_text() == "B\n"
+
+
+def test_the_first_commit_is_shown_as_new_files(changed, screen):
+    screen("review", "HEAD^!").shows("a.txt +")
+
+
 def test_revisions_are_only_read_and_the_comments_can_start_a_session(ws, changed, screen, model):
     commit_all(ws)
     model.reply("On it.")

@@ -69,6 +69,16 @@ def test_staging_every_change_gives_the_index_that_git_add_gives(ws):
     assert git(ws, "write-tree") == tree_of(ws)
 
 
+def test_a_new_file_is_not_staged_as_executable_where_git_distrusts_modes(ws):
+    write(ws, {"old": b"1\n"})
+    commit_all(ws)
+    git(ws, "config", "core.fileMode", "false")
+    write(ws, {"new": b"1\n"})
+    (ws / "new").chmod(0o777)
+    stage(ws, working_changes(ws))
+    assert git(ws, "ls-files", "--stage", "new").startswith(b"100644 ")
+
+
 def test_a_workspace_inside_a_repository_sees_and_stages_only_its_own_files(ws):
     write(ws, {"top": b"1\n", "sub/f": b"1\n"})
     commit_all(ws)
