@@ -44,6 +44,10 @@ def working_changes(
     """
     _need_repository(root)
     entries = _entries(root, [_tree(root, base)] if base else [], left_out)
+    for entry in entries:
+        # In looking for renames, git names the content of files on disk that it does not store.
+        if entry.new_blob and os.path.lexists(root / entry.path):
+            entry.new_blob = ""
     known = {entry.path: entry for entry in entries}
     # Where every file looks executable, as on a Windows drive, git is set not to believe it.
     modes_count = git_text(root, "config", "--bool", "--default=true", "core.fileMode") == "true"

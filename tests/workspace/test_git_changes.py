@@ -79,6 +79,15 @@ def test_a_new_file_is_not_staged_as_executable_where_git_distrusts_modes(ws):
     assert git(ws, "ls-files", "--stage", "new").startswith(b"100644 ")
 
 
+def test_a_file_that_was_moved_and_then_edited_is_read_from_the_disk(ws):
+    write(ws, {"old": TEXT})
+    commit_all(ws)
+    git(ws, "mv", "old", "new")
+    write(ws, {"new": TEXT + b"more\n"})
+    moved = FileChange("new", TEXT, TEXT + b"more\n", "old", REGULAR, REGULAR)
+    assert working_changes(ws, "HEAD") == [moved]
+
+
 def test_a_workspace_inside_a_repository_sees_and_stages_only_its_own_files(ws):
     write(ws, {"top": b"1\n", "sub/f": b"1\n"})
     commit_all(ws)
