@@ -65,7 +65,8 @@ async def _from_server(
         for target in targets:
             for path, found in (await server.references(source, target.name_at, files)).items():
                 location = session.workspace.locate(path)
-                if location.open_to_model or location.name == source.name:
+                is_open = location.open_to_model or location.name == source.name
+                if is_open and os.path.exists(path):  # clangd remembers deleted files
                     places.setdefault(location.name, []).extend(found)
     reading.start()
     exact = await asyncio.to_thread(references_at, places, targets[0], reading)

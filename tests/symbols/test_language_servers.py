@@ -130,6 +130,16 @@ async def test_a_real_server_gives_exact_references_and_new_diagnostics(tmp_path
     await until(lambda: not any(is_alive(each.pid) for each in started))
 
 
+@needs("clangd")
+async def test_a_deleted_file_that_a_server_remembers_is_not_named(ws):
+    write_tree(ws, CPP)
+    asked = {"name_path": "Cart/total", "path": "cart.h"}
+    async with ReadTools(ws, {}) as tools:
+        assert "use.cpp" in (await tools.call("FindReferencingSymbols", **asked)).text
+        (ws / "use.cpp").unlink()
+        assert "use.cpp" not in (await tools.call("FindReferencingSymbols", **asked)).text
+
+
 @needs("ty")
 async def test_a_server_learns_of_files_that_a_command_changed(ws):
     use = "from cart import total\ntotal()\n"
