@@ -133,10 +133,7 @@ class CommandPolicy:
             runs_others = programs.wrapped_at(texts) is not None or name == "find"
             for start in range(len(texts)) if runs_others else (0,):
                 yield from (_denial(prefix, texts[start:], span) for prefix in self._denies)
-            # `bash go.sh` hides no more than `./go.sh` does.
-            runs_file = programs.script_at(texts) == 1 and texts[1].endswith(".sh")
-            names = {*map(programs.program_name, texts[runs_file:])}
-            if names & {*programs.SHELLS, "eval", "watch", "su"}:
+            if programs.hides_shell(texts):
                 yield ask("A shell within it could run what a rule denies.", span)
                 for text in texts[1:] if depth < 3 else ():
                     yield from self._denials(parse_shell(text), depth + 1, span)
@@ -261,6 +258,7 @@ def _denial(prefix: list[str], texts: list[str], span: Span) -> Verdict:
     starts = (1, 1 + sum(map(len, programs.git_options(texts))))
     if any(texts[start : start + len(prefix) - 1] == prefix[1:] for start in starts):
         return deny(f"A rule denies {rule}.", span)
-    if "" in texts or set(prefix[1:]) <= set(texts):
+    could_be = "" in texts and not programs.subcommands_differ(prefix, texts)
+    if could_be or programs.spelled_out(prefix[1:]) <= programs.spelled_out(texts):
         return ask(f"It looks like {rule}, which is denied.", span)
     return ALLOW

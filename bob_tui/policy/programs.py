@@ -88,6 +88,7 @@ _GIT_SHORT_FLAGS = {"rebase": "x", "clone": "uc", "push": "fd", "branch": "DdMf"
 _PLAIN_SED = re.compile(
     r"(?:\s*(?:(?:\d+|\$|/[^/\\\n]*/),?){0,2}\s*(?:[pdq=]|s/[^/\\\n[]*/[^/\\\n]*/[gpI\d]*)\s*(?:;|\Z))+"
 )
+_SHORT_FLAGS = re.compile(r"-[A-Za-z]{2,4}")
 _SCRIPT = re.compile(r"[\w./-]+\.(?:py|sh|[cm]?[jt]s|rb|pl|php|lua)")
 _CODE_FLAG = re.compile(r"-[A-Za-z]*[ceEpr]|--(?:eval|print|command|require|import)|-$|\+")
 
@@ -121,6 +122,34 @@ def git_options(words: Sequence[str]) -> list[Sequence[str]]:
         options.append(words[at : at + size])
         at += size
     return options
+
+
+def subcommands_differ(rule: Sequence[str], words: Sequence[str]) -> bool:
+    """`git commit` is not `git push`, whatever its later words turn out to be."""
+    start = 1 + sum(map(len, git_options(words)))
+    pair = {*rule[1:2], *words[start : start + 1]}
+    are_names = len(pair) == 2 and all(word[:1].isalpha() for word in pair)
+    return are_names and all(words[:start]) and program_name(words[0]) in _WITH_SUBCOMMANDS
+
+
+def spelled_out(words: Sequence[str]) -> set[str]:
+    """The words, with `-rf` as `-r` and `-f`."""
+    return {
+        part
+        for word in words
+        for part in ([f"-{x}" for x in word[1:]] if _SHORT_FLAGS.fullmatch(word) else [word])
+    }
+
+
+def hides_shell(words: Sequence[str]) -> bool:
+    """`bash go.sh` hides no more than `./go.sh` does, and `npm run watch` only names a script."""
+    name = program_name(words[0])
+    if name in TAKES_NO_PATHS | {"grep", "ls", "cat"}:
+        return False
+    runs_file = script_at(words) == 1 and words[1].endswith(".sh")
+    names = {*map(program_name, words[runs_file:])}
+    runs_others = name in ("watch", "find") or wrapped_at(words) is not None
+    return bool(names & {*SHELLS, "eval", "su"}) or (runs_others and "watch" in names)
 
 
 def only_reads(words: Sequence[str]) -> bool:

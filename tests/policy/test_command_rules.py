@@ -220,6 +220,14 @@ def test_each_line_gets_its_verdict(project, effect):
         ("git -C . push", "deny"),
         ("git -c a=b --no-pager --git-dir .git push", "deny"),
         ("git stash push", "ask"),
+        ("git commit -m \"$(cat <<'EOF'\nFix it\nEOF\n)\"", "allow"),
+        ("git add *.py $(git diff --name-only)", "allow"),
+        ("git $WHAT origin", "ask"),
+        ("git -C $WHERE commit", "ask"),
+        ("npm run watch", "allow"),
+        ("which bash && grep -n bash a.txt", "allow"),
+        ("timeout 9 watch 'git push'", "deny"),
+        ("docker exec box sh -c 'git push'", "deny"),
         ("bash build.sh -x", "allow"),
         ("echo 'git push' | bash /dev/stdin", "ask"),
         ("bash -c 'git push' go.sh", "deny"),
@@ -228,6 +236,13 @@ def test_each_line_gets_its_verdict(project, effect):
 )
 def test_allowing_the_group_keeps_denials_and_path_rules(project, line, effect):
     assert policy(project, ("read", "execute"), ()).judge(Command(line)).effect == effect
+
+
+def test_denied_flags_ask_however_they_are_grouped(project):
+    judge = policy(project, ("read", "execute"), (), ("rm -rf",)).judge
+    for flags in ("-fr", "-r -f", "-rfv"):
+        assert judge(Command(f"rm {flags} sub")).effect == "ask", flags
+    assert judge(Command("rm -f a.txt")).effect == "allow"
 
 
 def test_running_a_skill_s_script_is_not_editing_it(project):
