@@ -1,13 +1,17 @@
 """Gets a socket to an engine: a running session's, one that is kept warm, or a new one."""
 
+import contextlib
 import fcntl
 import hashlib
 import os
+import resource
 import socket
 import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+
+import msgspec
 
 import bob_tui
 from bob_tui.protocol.base import new_id
@@ -59,13 +63,31 @@ def free_engine(environment: Mapping[str, str]) -> tuple[socket.socket, Path]:
 
 
 def _fingerprint(environment: Mapping[str, str]) -> str:
-    umask = os.umask(0o077)
-    os.umask(umask)
     steady = sorted(
         (name, value)
         for name, value in environment.items()
         if name not in _VOLATILE and not name.startswith(_VOLATILE_PREFIXES)
     )
-    installation = (sys.executable, bob_tui.__file__, os.stat(bob_tui.__file__).st_mtime_ns)
-    identity = ascii((steady, installation, umask, os.getgroups()))
+    identity = ascii((steady, _installation(), _inheritance()))
     return hashlib.sha256(identity.encode()).hexdigest()[:16]
+
+
+def _installation() -> list[object]:
+    """Changes with an upgrade of bob-tui or of a library beside it."""
+    libraries = os.listdir(Path(msgspec.__file__).parents[1])
+    versions = sorted(name for name in libraries if name.endswith(".dist-info"))
+    return [sys.executable, bob_tui.__file__, os.stat(bob_tui.__file__).st_mtime_ns, versions]
+
+
+def _inheritance() -> list[object]:
+    """What commands get from the engine's process, as after `ulimit`, `nice` or `unshare`."""
+    umask = os.umask(0o077)
+    os.umask(umask)
+    names = (name for name in dir(resource) if name.startswith("RLIMIT_"))
+    limits = [resource.getrlimit(getattr(resource, name)) for name in names]
+    found = [umask, os.getgid(), os.getgroups(), os.getpriority(os.PRIO_PROCESS, 0), limits]
+    if sys.platform == "linux":
+        found.append(sorted(os.sched_getaffinity(0)))
+        with contextlib.suppress(OSError):
+            found.append(sorted(map(os.readlink, Path("/proc/self/ns").iterdir())))
+    return found
