@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from bob_tui.client.launching import connect_to, free_engine
 from bob_tui.client.starting import Start, join_running, resolve_resume, start_session, workspace_of
@@ -19,6 +20,7 @@ from bob_tui.store.sockets import log_path
 _T = TypeVar("_T")
 _GATHER_SECONDS, _REPLY_SECONDS, _SMALL_READ = 0.015, 0.1, 30_000
 _GONE = "The engine is not running. /resume starts it again."
+_GRANTS = ("auto_approve", "allow", "allow_commands")
 
 
 class _Link(asyncio.Protocol):
@@ -172,15 +174,15 @@ class Client:
     async def switch(self, resume: str = "") -> None:
         """Goes to a new or a stored session. The present one goes on if it has work running."""
         workspace = self._link.workspace or self.launch.workspace
-        launch = msgspec.structs.replace(self.launch, workspace=workspace, resume=resume)
-        launch = resolve_resume(launch)
-        if launch.trust and self.launch.workspace != workspace_of(launch):
-            launch = msgspec.structs.replace(launch, trust=False)  # It was meant for one project.
-        start = join_running(launch)
-        if start is None and not self._link.closed and await self.request(Open.of(launch)):
+        launch = resolve_resume(replace(self.launch, workspace=workspace, resume=resume))
+        if workspace_of(launch) != workspace:  # What was granted was meant for one project.
+            launch = replace(_without(launch, *_GRANTS), trust=False)
+        wanted = _without(launch, "mode") if resume else launch  # A session keeps its mode.
+        start = join_running(wanted)
+        if start is None and not self._link.closed and await self.request(Open.of(wanted)):
             self.launch = launch
             return
-        start = start or Start(launch, *free_engine(launch.environment))
+        start = start or Start(wanted, *free_engine(launch.environment))
         self._link.close()
         self.launch, self._start, self._opening = launch, start, None
         self._link = _Link(start.path, self._inbox, self._arrived)
@@ -194,8 +196,13 @@ class Client:
 
     def _open(self) -> asyncio.Future[Replied]:
         if self._opening is None:
-            self._opening = self._link.call(Open.of(self.launch))
+            self._opening = self._link.call(Open.of(self._start.launch))
         return self._opening
+
+
+def _without(launch: Launch, *names: str) -> Launch:
+    options = {name: value for name, value in launch.options.items() if name not in names}
+    return replace(launch, options=options)
 
 
 def _value(reply: Replied) -> msgspec.Raw:

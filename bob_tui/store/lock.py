@@ -34,11 +34,12 @@ class SessionLock:
         else:
             self.release()
             other = holder(folder)
+            stop = f"`bob-tui sessions stop {folder.name}`"
             where = f" on {other.host}, in process {other.pid}" if other else ""
-            raise UserError(
-                f"Session {folder.name} is open{where}. Attach to it there, "
-                f"or end it with `bob-tui sessions stop {folder.name}`."
-            )
+            advice = f"Attach to it there, or end it with {stop}."
+            if other and other.is_local and other.socket and not os.path.exists(other.socket):
+                advice = f"Its socket {other.socket} was deleted. End it with {stop}, then resume."
+            raise UserError(f"Session {folder.name} is open{where}. {advice}")
         os.ftruncate(self._descriptor, 0)
         named = Holder(os.uname().nodename, os.getpid(), socket)
         os.write(self._descriptor, msgspec.json.encode(named))

@@ -154,6 +154,7 @@ class BobApp(BaseApp[Outcome]):
 
     async def _say(self, draft: Draft) -> None:
         try:
+            await self.link.switched()
             await self.request(Say(draft.text, self.shown_task.id))
         except UserError:
             self.main.prompt.give_back(draft)

@@ -31,6 +31,7 @@ class SessionLink:
         self.leaving = False
         self.unanswered: list[str] = []
         self._ready = asyncio.Event()
+        self._switching = asyncio.Lock()
         self._nothing_asked = asyncio.Event()
         self._drawn_session = ""
         self._skipped = 0
@@ -41,7 +42,13 @@ class SessionLink:
         return self._ready.is_set()
 
     async def ready(self) -> None:
+        await self.switched()
         await self._ready.wait()
+
+    async def switched(self) -> None:
+        """What is typed right after /new or /resume is meant for the session that comes."""
+        async with self._switching:
+            pass
 
     async def run(self) -> None:
         app = self._app
@@ -58,8 +65,14 @@ class SessionLink:
                 self._take(batch)
 
     async def switch(self, resume: str = "") -> None:
-        self._app.main.prompt.keep_draft()
-        await self._app.client.switch(resume)
+        """The draft goes along, and so must not be found again on coming back."""
+        prompt = self._app.main.prompt
+        async with self._switching:
+            prompt.store_draft(Draft())
+            try:
+                await self._app.client.switch(resume)
+            finally:
+                prompt.keep_draft()
 
     def _take(self, batch: Sequence[Event]) -> None:
         """The past is folded but not drawn until all of it is here, and rings no bell."""

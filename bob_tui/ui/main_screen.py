@@ -302,8 +302,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     async def _next_mode(self) -> None:
         """Counts on from the mode last asked for, so that quick presses each take a step."""
         app = self._bob
-        if not app.link.caught_up:
-            await app.link.ready()
+        await app.link.ready()
         modes = [entry.name for entry in app.state.status(Catalog).modes]
         current = self._modes_asked[-1] if self._modes_asked else app.shown_task.mode
         mode = modes[(modes.index(current) + 1) % len(modes) if current in modes else 0]

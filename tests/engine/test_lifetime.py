@@ -3,10 +3,13 @@ import contextlib
 import fcntl
 import os
 import socket
+import subprocess
+import sys
 import threading
 
 import pytest
 
+from bob_tui.agent.session import Session
 from bob_tui.client.connection import Client
 from bob_tui.protocol.asks import Respond
 from bob_tui.protocol.base import UserError
@@ -14,7 +17,7 @@ from bob_tui.protocol.conversation import Say
 from bob_tui.protocol.proposals import Accept
 from bob_tui.protocol.rewind import Rewind
 from bob_tui.protocol.session import Closed, Configured, Detach, EndSession, KeepView
-from bob_tui.protocol.tasks import HandOverPlan
+from bob_tui.protocol.tasks import HandOverPlan, SetMode
 from bob_tui.store.sessions import list_sessions, load_state
 from bob_tui.store.sockets import clear_dead_engines, socket_folder
 from bob_tui.store.state import SessionState
@@ -209,19 +212,46 @@ async def test_a_rewind_into_a_subagents_work_ends_that_subagent(connect, model)
     assert not front.state.root.open_calls
 
 
-async def test_trust_does_not_follow_a_resume_into_another_project(engine, connect, agent, ws):
+async def test_grants_do_not_follow_a_resume_into_another_project(engine, connect, agent, ws):
     agent.ws = ws.with_name("other")
     agent.ws.mkdir()
     stored = agent.session.id
     await agent.request(KeepView("draft", "Later."))
     await agent.close()
-    front = await connect(trust=True)
+    front = await connect(trust=True, auto_approve=True)
     await front.client.switch()
-    assert engine.session.library.trusted
+    assert engine.session.library.trusted and engine.session.settings.auto_approve
     await front.client.switch(stored)
-    assert not engine.session.library.trusted
+    assert not (engine.session.library.trusted or engine.session.settings.auto_approve)
     await front.client.switch()
     assert engine.session.workspace.root == agent.ws
+
+
+async def test_the_launch_s_mode_is_for_new_sessions_only(engine, connect):
+    front = await connect(mode="agent")
+    await front.client.request(SetMode("plan"))
+    await front.client.request(KeepView("draft", "Later."))
+    await front.client.switch()
+    await front.client.switch(front.state.id)
+    assert engine.session.state.root.mode == "plan"
+
+
+async def test_a_session_whose_socket_was_deleted_says_so(engine, connect, ws, model):
+    front = await connect()
+    engine.path.unlink()
+    with pytest.raises(UserError, match="was deleted"):
+        Session(launch_for(ws, model, resume=front.state.id))
+
+
+def test_a_warm_engine_is_not_taken_by_a_launch_with_other_limits():
+    def fingerprint(before=":"):
+        code = "from bob_tui.client.launching import _fingerprint as f; print(f({}))"
+        return subprocess.check_output(
+            ["sh", "-c", f'{before}; "$0" -c "$1"', sys.executable, code]
+        )
+
+    changed = [fingerprint(each) for each in ("ulimit -Sn 99", "umask 0", "renice -n 19 $$ >&2")]
+    assert fingerprint() == fingerprint() not in changed
 
 
 async def test_a_variable_that_is_not_utf8_reaches_commands_intact(connect, model, ws, monkeypatch):

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 from bob_tui.client.sessions import delete_session, stop_session
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.session import Detach
+from bob_tui.protocol.terminal import SHELL, JobList
+from bob_tui.protocol.text import one_line
 from bob_tui.store.export import export_markdown
 from bob_tui.store.folders import short_path
 from bob_tui.store.sessions import SessionInfo, list_sessions, load_state
@@ -82,10 +84,14 @@ async def leave(app: BobApp, argument: str) -> None:
 async def _switch(app: BobApp, session: str) -> None:
     if session == app.state.id and not app.link.lost:
         return
-    working = app.state.root.working
+    working = any(task.working for task in app.state.walk())
+    jobs = [job for job in app.state.status(JobList).jobs if not job.ending and job.id != SHELL]
     await app.link.switch(session)
     if working:
         app.tell("The other session goes on working; /resume leads back to it.")
+    elif jobs:
+        running = one_line(jobs[0].command)[:60]
+        app.tell(f"The other session goes on running {running}; /resume leads back to it.")
 
 
 async def _fill(app: BobApp, picker: Picker, last: str) -> None:

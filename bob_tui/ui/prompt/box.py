@@ -73,11 +73,11 @@ class PromptBox(TextBox):
     def keep_draft(self) -> None:
         self._keeping = None
         if self._bob.link.caught_up:
-            draft = self.draft
-            self._bob.keep_view(DRAFT, draft.text)
-            self._bob.keep_view(
-                FOLDS, msgspec.json.encode(draft.folds).decode() * bool(draft.folds)
-            )
+            self.store_draft(self.draft)
+
+    def store_draft(self, draft: Draft) -> None:
+        self._bob.keep_view(DRAFT, draft.text)
+        self._bob.keep_view(FOLDS, msgspec.json.encode(draft.folds).decode() * bool(draft.folds))
 
     def update_placeholder(self) -> None:
         task = self._bob.shown_task

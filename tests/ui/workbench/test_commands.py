@@ -3,15 +3,54 @@ import inspect
 
 from bob_tui.protocol.permissions import Permissions
 from bob_tui.protocol.proposals import Rule
+from bob_tui.protocol.session import EndSession
 from bob_tui.store.folders import data_folder
 from bob_tui.store.sessions import list_sessions
 from bob_tui.ui.slash import COMMANDS
 from tests.support.agent import until
-from tests.support.workbench import DOWN, UP, back_at_prompt, dialog, last_told, ready, turns_ended
+from tests.support.workbench import (
+    DOWN,
+    UP,
+    back_at_prompt,
+    command,
+    dialog,
+    last_told,
+    ready,
+    turns_ended,
+)
 
 
 def test_every_command_of_the_table_exists():
-    assert all(inspect.iscoroutinefunction(command.load()) for command in COMMANDS)
+    assert all(inspect.iscoroutinefunction(each.load()) for each in COMMANDS)
+
+
+async def test_a_message_typed_ahead_of_new_goes_to_the_new_session(app, ws, model):
+    model.reply(calls=command("sleep 600", background=True))
+    model.reply("It runs.")
+    model.reply("Afresh.")
+    async with app(auto_approve=True) as ui:
+        await ui.send("Serve")
+        await turns_ended(ui)
+        first = ui.app.state.id
+        await ui.type("/new\rHello\r")
+        await ui.shows("goes on running sleep 600")
+        await ui.shows("Afresh.")
+        assert ui.app.state.id != first
+        assert "Serve" not in str(model.requests[-1]["messages"][1:])
+        await ui.app.request(EndSession())
+
+
+async def test_a_draft_goes_along_to_another_session_and_comes_back_once(app, model):
+    model.reply("One.")
+    async with app() as ui:
+        await ui.send("Go")
+        await turns_ended(ui)
+        first = ui.app.state.id
+        await ui.type("half a thought")
+        for session in ("", first):
+            await ui.app.link.switch(session)
+        await until(lambda: ui.session.state.view)
+        assert ui.app.main.prompt.text == ui.session.state.view["draft"] == "half a thought"
 
 
 async def test_sessions_are_searched_resumed_exported_and_deleted(app, ws, model):
