@@ -6,6 +6,7 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
+from bob_tui.cli.launch import workspace_of
 from bob_tui.client.sessions import delete_session, stop_session
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.text import one_line
@@ -20,7 +21,8 @@ def sessions(arguments: Namespace) -> int:
         return 0
     if not arguments.session:
         raise UserError(f"`sessions {arguments.action}` needs a session's id, or latest.")
-    session = find_session(arguments.session, Path(arguments.workspace))
+    workspace = workspace_of(arguments) if arguments.session == "latest" else Path()
+    session = find_session(arguments.session, workspace)
     if arguments.action == "export":
         print(export_markdown(load_state(session)), end="")
     elif arguments.action == "stop":

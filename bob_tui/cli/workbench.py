@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from bob_tui.cli.launch import launch_of
+from bob_tui.cli.launch import launch_of, workspace_of
 from bob_tui.client.starting import start_session
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.session import Launch
@@ -17,7 +17,7 @@ def open_workbench(arguments: Namespace, prompt: str = "") -> int:
     require_terminal()
     prompt = prompt or " ".join(vars(arguments).get("prompt", ()))
     if not prompt and not arguments.resume:
-        arguments.resume = _offer_to_attach(Path(arguments.workspace))
+        arguments.resume = _offer_to_attach(workspace_of(arguments))
     status, wants_demo = show_app(launch_of(arguments), prompt)
     if wants_demo:
         from bob_tui.cli.demo import demo
@@ -28,7 +28,7 @@ def open_workbench(arguments: Namespace, prompt: str = "") -> int:
 
 def attach(arguments: Namespace) -> int:
     """A session that has ended meanwhile is resumed, which looks the same."""
-    running = running_sessions(Path(arguments.workspace))
+    running = running_sessions(workspace_of(arguments))
     arguments.resume = arguments.session or (running[0].id if running else "latest")
     return open_workbench(arguments)
 
