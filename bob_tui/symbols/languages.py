@@ -71,7 +71,11 @@ _MACROS = (
     rf"|(?:\b(?:void|int|char|bool|long)|\*) +({_MACRO}(?: {_MACRO})*+)(?=\s+\w+ ?\()"
     rf"|\)(?: const)?\r?\n? +({_MACRO})(?=\s*\{{)"
     r"|^([A-Z][A-Z0-9_]*(?:BEGIN|END|NAMESPACE)[A-Z0-9_]*)\r?$"
+    # So does a block whose two ends are each inside `#ifdef __cplusplus`.
+    r"""|^# *if.*__cplusplus.*\s+(extern "C" *\{|\})(?=.*\s+# *endif)"""
 )
+# The grammars take every `&` in JSX for an entity: `<p>Q&A</p>`, `href="?a=1&b=2"`.
+_AMPERSANDS = r"""(&)(?=[^<>{}()=;]{0,300}</|\w+=[^"\s]{0,300}")"""
 _SCRIPT_WRAPPERS = "export_statement lexical_declaration variable_declaration ambient_declaration"
 _C_WRAPPERS = (
     "pointer_declarator reference_declarator array_declarator parenthesized_declarator "
@@ -84,6 +88,7 @@ def _script(key: str, title: str, grammar: str, files: str, interpreters: str = 
     return Language(
         *(key, title, grammar, files, _SCRIPT, "typescript", _SCRIPT_WRAPPERS, "decorator"),
         interpreters=interpreters,
+        noise=_AMPERSANDS,
         file_scoped=True,
     )
 

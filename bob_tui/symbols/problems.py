@@ -31,6 +31,7 @@ _NEWER_PYTHON = re.compile(
     r"""^\s*(?:(?:type|lazy) \w|(?:async def|def|class) \w+\[|except\*? [\w.]+,)"""
     r"""|\b[rR]?[ft]r?["']"""
 )
+_FALLIBLE = "This parser does not know macros or all recent syntax. If the code is right, keep it."
 _FILE_NAME = "<edited>"
 warnings.filterwarnings("ignore", module=_FILE_NAME)
 
@@ -55,7 +56,8 @@ async def new_problems(change: FileChange, servers: LanguageServers) -> str:
     with suppress(UserError):
         check = partial(_new_syntax_errors, change.path, change.before, after, strict)
         if errors := await asyncio.to_thread(check):
-            return _describe(f"New syntax errors in {change.path}", errors)
+            described = _describe(f"New syntax errors in {change.path}", errors)
+            return described if strict else f"{described}\n{_FALLIBLE}"
         if language and servers.is_running(language) and not change.path.startswith("/"):
             return await _new_diagnostics(change.path, change.before, after, servers)
     return ""

@@ -5,6 +5,8 @@ from bob_tui.symbols.problems import new_problems
 from tests.support.read_tools import ReadTools
 from tests.symbols.samples import SAMPLES
 
+IF_CPP = "#ifdef __cplusplus\n%s\n#endif\n"
+
 
 async def problems(ws, path, before, after):
     change = FileChange(path, None if before is None else before.encode(), after.encode())
@@ -40,6 +42,9 @@ async def test_each_language_reports_a_new_error_and_nothing_else(ws, name):
         ("a.py", "a = 1\n", "\ufeffa = 'é'\r\n", ""),
         ("tsconfig.json", None, '{\n// why\n"a": 1}', ""),
         ("a.txt", "", "(((", ""),
+        ("a.tsx", None, 'let a = <a href="?b=1&c=2">\nQ&A, terms & more\n</a>, d = 1 & 2;', ""),
+        ("a.h", None, IF_CPP % 'extern "C" {' + "int f(void);\n" + IF_CPP % "} /* C */", ""),
+        ("a.c", None, "void f() { char *s = va_arg(a, char *); }", "does not know macros"),
     ],
 )
 async def test_what_counts_as_new(ws, path, before, after, expected):
