@@ -67,7 +67,8 @@ _REASONING = _any_of(
 _DISPENSABLE = {
     "reasoning_summary": _any_of(r"reasoning.summar"),
     "reasoning_effort": _any_of(
-        r"budget_tokens|reasoning.effort|not support thinking|thinking.{0,20} (is )?not supported"
+        r"budget_tokens|reasoning.effort|not support thinking|thinking.{0,20} (is )?not supported",
+        r"only works in thinking mode|invalid think value|reasoning is mandatory",
     ),
     "max_tokens": _any_of(r"max_?(output_?|completion_?)?tokens"),
     "stream_options": _any_of(r"stream_options"),

@@ -1,6 +1,7 @@
 """What particular providers send and demand, beyond the five wires."""
 
 import json
+import re
 
 import pytest
 
@@ -234,3 +235,19 @@ async def test_the_effort_reaches_a_model_that_litellm_does_not_know(talk, model
     await talk.use("chat", model="openai/gpt-oss-20b", reasoning_effort="high").reply()
     assert [request.get("reasoning_effort") for request in model.requests] == ["high", None]
     assert "goes without the reasoning effort" in talk.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("gemini/gemini-2.5-pro", "Budget 0 is invalid. This model only works in thinking mode."),
+        ("ollama_chat/gpt-oss", 'invalid think value: "none"'),
+        ("openrouter/some/model", "Reasoning is mandatory for this endpoint"),
+    ],
+)
+async def test_a_model_that_must_think_goes_without_the_effort_none(talk, model, name, words):
+    model.reply(words, status=400)
+    model.reply("Fine.")
+    await talk.use("chat", model=name, reasoning_effort="none").reply()
+    sent = [re.search('"think|"reasoning_effort', json.dumps(each)) for each in model.requests]
+    assert list(map(bool, sent)) == [True, False]
