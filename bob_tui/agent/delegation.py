@@ -7,6 +7,7 @@ import time
 from typing import TYPE_CHECKING
 
 from bob_tui.agent.access import access_of, find_mode, gains, subagents_for
+from bob_tui.agent.texts import text_of
 from bob_tui.protocol.base import UserError, new_id
 from bob_tui.protocol.conversation import Result, Todo, TodosSet, Told, TurnOutcome, UserSaid
 from bob_tui.protocol.tasks import TaskEnded, TaskOutcome, TaskStarted
@@ -42,7 +43,9 @@ class Delegate:
         async with self._session.turns.subagent_slots:
             title = f"{name}: {title_of(description)}"
             child = self.open_subagent(title, name, forked)
-            return await self.run_child(child, description)
+            # A fork's brief follows the user's last message directly, and must not read as its end.
+            brief = f"{text_of('forked')}\n\n{description}" if forked else description
+            return await self.run_child(child, brief)
 
     async def start_subtask(
         self, title: str, message: str, todos: tuple[Todo, ...], mode: str

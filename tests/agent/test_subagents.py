@@ -53,12 +53,14 @@ async def test_general_has_the_modes_tools_but_cannot_delegate_switch_or_ask(age
     assert [result.status for result in agent.results] == ["denied"] * 5 + ["ok"]
 
 
-async def test_a_fork_sees_the_parents_conversation(agent, model):
+async def test_a_fork_sees_the_parents_conversation_apart_from_its_own_job(agent, model):
     model.reply(calls=[spawn("Summarise.", fork_context=True)])
     model.reply("A summary.")
     model.reply("Done.")
     await agent.turn("The colour is mauve.")
-    assert model.requests[1]["messages"][1]["content"] == "The colour is mauve.\n\nSummarise."
+    parents, divider, job = model.requests[1]["messages"][1]["content"].split("\n\n")
+    assert (parents, job) == ("The colour is mauve.", "Summarise.")
+    assert divider.endswith("Your job is this alone:")
     assert not model.refusals
 
 
