@@ -43,10 +43,14 @@ def load_commands(
 
 
 def fill(command: SlashCommand, arguments: str) -> str:
-    """Fills in `$1` to `$9` and `$ARGUMENTS`. What no placeholder takes follows the text."""
+    """Fills in `$1` to `$9` and `$ARGUMENTS`. Words that no placeholder takes follow the text.
+
+    A code block at the end, as piped text is sent, holds no words: the message shows it already.
+    """
     arguments = arguments.strip()
-    found = list(_ARGUMENT.finditer(arguments))
-    words = split_arguments(arguments)
+    typed = _before_code_block(arguments)
+    found = list(_ARGUMENT.finditer(typed))
+    words = split_arguments(typed)
     wanted = [int(number or 0) for number in _PLACEHOLDER.findall(command.template)]
 
     def value(placeholder: re.Match[str]) -> str:
@@ -56,7 +60,13 @@ def fill(command: SlashCommand, arguments: str) -> str:
 
     text = _PLACEHOLDER.sub(value, command.template)
     taken = len(words) if 0 in wanted else max(wanted, default=0)
-    return f"{text}\n\n{arguments[found[taken].start() :]}" if taken < len(words) else text
+    return f"{text}\n\n{typed[found[taken].start() :]}" if taken < len(words) else text
+
+
+def _before_code_block(text: str) -> str:
+    body, _, fence = text.rpartition("\n")
+    before, opening, _ = f"\n{body}".rpartition(f"\n{fence}\n")
+    return before.strip() if opening and fence.startswith("```") else text
 
 
 def split_arguments(arguments: str) -> list[str]:

@@ -103,7 +103,7 @@ class _Run:
             case Spent():
                 self._usage += event.usage
             case ModelReplied() if event.task == ROOT_TASK:
-                self._answer = event.text or self._answer
+                self._answer = self._state.root.last_answer if event.text else self._answer
             case ToolFinished():
                 self._calls += 1
                 self._refused += event.result.summary == NEEDS_APPROVAL
@@ -115,4 +115,7 @@ class _Run:
                     return REFUSED if self._refused else DONE
                 self._printer.problem("error", event.message or "Interrupted.")
                 return INTERRUPTED if event.outcome == "stopped" else FAILED
+            case TurnEnded(outcome="failed"):
+                title = self._state.tasks[event.task].title
+                self._printer.problem("warning", f"“{title}” failed: {event.message}")
         return None

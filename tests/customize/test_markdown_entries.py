@@ -103,6 +103,9 @@ def test_every_skill_that_is_not_loaded_is_listed(ws, home):
         ("Fix $1.", "one and  more", "Fix one.\n\nand  more"),
         ("It costs $10 or $1.50.", "why?", "It costs $10 or $1.50.\n\nwhy?"),
         ("Plain.", "", "Plain."),
+        ("Compare $1 with $2.", "a\n\n````\npiped\n```\ntext\n````", "Compare a with ."),
+        ("Explain.", "```\npiped\n```", "Explain."),
+        ("Explain $ARGUMENTS", "```\npiped\n```", "Explain ```\npiped\n```"),
     ],
 )
 def test_a_commands_arguments_are_filled_in_once_and_never_lost(template, arguments, filled):

@@ -163,3 +163,16 @@ async def test_an_error_advises_nothing_that_needs_the_app(agent, model, status,
     message = (await agent.turn()).message
     assert re.search("--model|--resume|in the app", message)
     assert not re.search(r"\s/\w|Send a message", message)
+
+
+def test_a_run_says_why_a_subagent_failed_and_what_a_review_does_not_take(command, model):
+    model.reply(calls=[("spawn_subagent", {"name": "explore", "description": "Look."})])
+    model.reply("No such model", status=404)
+    model.reply("I did without it.")
+    done = command("run", "Go", "--format=json", "--light-model", "openai/typo")
+    assert done.returncode == 0
+    assert re.search("warning: “explore: Look.” failed: .* does not serve openai/typo", done.stderr)
+
+    done = command("run", "/review", stdin="diff --git a/a b/a\n+PIPED\n")
+    assert done.returncode == 1
+    assert "the name of a base" in done.stderr and "PIPED" not in done.stderr

@@ -90,6 +90,8 @@ class Run:
             write_private(path, f"{argument}\n".encode(errors="replace"))
             self._values["saved"] = str(path)
             return str(path)
+        if "\n" in argument:
+            raise UserError("It takes the name of a base and no other text: it asks git itself.")
         call = ToolCall(new_id(), self._workflow.name, {"gather": step.text})
         if not isinstance(await decide(session, self._task, [call], Reads((".",))), Accept):
             raise DeclinedError("Reading the changes was refused.")
