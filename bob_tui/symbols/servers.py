@@ -79,7 +79,7 @@ class LanguageServers:
             raise UnavailableError("")
         title, slot = _title(command), self._slots.setdefault(command, _Slot())
         if not self._trusted():
-            raise UnavailableError(f"{title} would answer if the user trusted this folder (/trust)")
+            raise UnavailableError(f"{title} would answer if the user trusted this folder")
         if slot.failures >= MAX_FAILURES:
             raise UnavailableError(slot.problem)
         try:

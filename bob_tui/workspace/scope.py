@@ -37,10 +37,8 @@ class Scope:
                 "A path takes no wildcards" if "*" in location.name else "Try list_files above it"
             )
             raise UserError(f"{location.name} {problem}. {advice}.")
-        folders = [real, *real.parents]
-        repository = next((each for each in folders if os.path.exists(each / ".git")), None)
-        above = folders[1 : folders.index(repository) + 1] if repository else folders[1:]
-        inherits = not is_file and not any(_ignores(folder, real) for folder in above)
+        repository = repository_of(real)
+        inherits = not is_file and not is_ignored_from_above(real, repository)
         top, target = (real.parent, f"./{real.name}") if is_file else (real, ".")
         if inherits and not repository and location.inside and location.name != ".":
             top, target = workspace.root, f"./{location.name}"
@@ -81,6 +79,15 @@ class Scope:
             # A type leaves ignored files out, where --glob would bring them back.
             options += [*(f"--type-add=wanted:{name}" for name in names), "--type=wanted"]
         return options
+
+
+def repository_of(path: Path) -> Path | None:
+    return next((each for each in (path, *path.parents) if os.path.exists(each / ".git")), None)
+
+
+def is_ignored_from_above(folder: Path, repository: Path | None) -> bool:
+    above = (each for each in folder.parents if not repository or each.is_relative_to(repository))
+    return any(_ignores(each, folder) for each in above)
 
 
 def _ignores(folder: Path, below: Path) -> bool:

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bob_tui.workspace.git_objects import tracked_though_ignored
+from bob_tui.workspace.scope import is_ignored_from_above, repository_of
 
 MAX_FILES = 200_000
 _NEVER_ENTERED = (".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".venv")
@@ -58,7 +59,10 @@ class TreeChanges:
     def __init__(self, root: Path, excluded: Collection[Path], stop: threading.Event) -> None:
         self.count = 0
         self._root, self._excluded, self._stop = str(root), set(map(str, excluded)), stop
-        self._in_git = any((folder / ".git").exists() for folder in (root, *root.parents))
+        repository = repository_of(root)
+        # A repository of dotfiles in the home folder may ignore everything under it.
+        self._inherits = not is_ignored_from_above(root, repository)
+        self._in_git = bool(repository) and self._inherits
         self._folders: dict[str, _Folder] = {}
         self._ignored: set[str] = set()
         self._forced: set[str] = set()
@@ -150,6 +154,7 @@ class TreeChanges:
             Path(folder),
             ignore_hidden=False,
             read_ignore_files=False,
+            read_parents_ignores=self._inherits,
             require_git=self._in_git,
             overrides=[f"!{name}" for name in _NEVER_ENTERED],
             max_depth=depth,

@@ -99,6 +99,15 @@ def test_what_git_tracks_is_covered_though_a_rule_names_it(ws, watch):
     assert changes() == {"b.json": (None, b"3")}
 
 
+def test_a_workspace_that_a_repository_above_ignores_whole_is_covered(ws, watch):
+    git(ws.parent, "init", "-q")
+    put(ws.parent, {".gitignore": b"*\n"})
+    put(ws, {".gitignore": b"build/\n", "src/a.py": b"1"})
+    changes = watch()
+    put(ws, {"src/a.py": b"2", "src/b.py": b"2", "build/a.o": b"2"})
+    assert changes() == {"src/a.py": (b"1", b"2"), "src/b.py": (None, b"2")}
+
+
 def test_a_file_that_stops_being_ignored_does_not_pass_for_new(ws, watch):
     put(ws, {".gitignore": b"data/\nsurvey.csv\n", "data/a": b"1", "survey.csv": b"1"})
     changes = watch()
