@@ -55,8 +55,10 @@ def _run(app: App[Any], command: list[str]) -> int:
     with app.suspend():
         # An exception must not leave this block, or Textual never takes the terminal back.
         try:
-            return subprocess.call(command)
+            status = subprocess.call(command)
         except OSError:
             return 126
         except KeyboardInterrupt:
             return 130
+    # A dropped link ends the editor too, and what it had saved must outlive that.
+    return status if any(map(os.isatty, (0, 1, 2))) else 0

@@ -86,6 +86,7 @@ async def _switch(app: BobApp, session: str) -> None:
         return
     working = any(task.working for task in app.state.walk())
     jobs = [job for job in app.state.status(JobList).jobs if not job.ending and job.id != SHELL]
+    app.clear_notifications()
     await app.link.switch(session)
     if working:
         app.tell("The other session goes on working; /resume leads back to it.")
