@@ -15,6 +15,7 @@ from bob_tui.llm.providers import PROVIDERS
 from bob_tui.llm.remedies import IN_APP, Remedies
 from bob_tui.llm.retries import Pause
 from bob_tui.protocol.base import UserError
+from bob_tui.settings.file import read_settings_file, user_settings_path
 from bob_tui.store.keys import Keys, load_keys
 
 if TYPE_CHECKING:
@@ -78,7 +79,8 @@ class Models:
 
         settings = self._settings()
         if not self._configured_model or settings.model not in self._addresses:
-            self._configured_model = settings.model  # it comes from the settings, not from /model
+            # It comes from the settings, not from /model.
+            self._configured_model = self._model_beside_key(settings) or settings.model
         return Credentials(settings, self._configured_model, self._read_keys(), self._environment)
 
     async def connect(self, name: str, access: Access) -> RemoteModel:
@@ -111,6 +113,15 @@ class Models:
             return ScriptedModel(name)
         credentials = await self.credentials()
         return await self.connect(name, credentials.access(name, self._addresses.get(name)))
+
+    def _model_beside_key(self, settings: Settings) -> str:
+        """With no address, `api_key` is one provider's, and must not follow --model to another."""
+        if settings.api_base or not (key := settings.api_key.get_secret_value()):
+            return ""
+        if self._environment.get("BOB_TUI_API_KEY") == key:
+            return self._environment.get("BOB_TUI_MODEL", "")
+        saved = read_settings_file(user_settings_path())
+        return str(saved.get("model", "")) if saved.get("api_key") == key else ""
 
     def _read_keys(self) -> Keys:
         keys = load_keys()

@@ -37,7 +37,9 @@ class RemoteModel:
         self.takes_images = endpoint.takes_images
         self._pause, self._patient = pause, patient
         self._messages = MessageWriter(self.name, self.takes_images)
-        self._tools = ToolWriter(for_gemini="gemini" in self.name)
+        # A proxy or a router may pass a chat request for a GPT model on to the Responses API.
+        for_openai = "store" in endpoint.arguments or bool(re.search(r"gpt-\d", self.name))
+        self._tools = ToolWriter("gemini" in self.name, for_openai)
         self._refused_arguments: set[str] = set()
         self._last_input = 0
         self._has_answered = self._warned_of_cut = False

@@ -28,8 +28,10 @@ class SchemaError(ValueError):
 class ToolWriter:
     """Writes for one model. A tool that it cannot take is left out, and the user is told once."""
 
-    def __init__(self, for_gemini: bool) -> None:
+    def __init__(self, for_gemini: bool, for_openai: bool = False) -> None:
         self._for_gemini = for_gemini
+        # Unless told, the Responses API makes a model fill in every optional argument.
+        self._flags = {"strict": False} if for_openai else {}
         self._written: dict[str, tuple[ToolSpec, dict[str, Any] | None]] = {}
 
     def tools(self, specs: Sequence[ToolSpec], warn: Callable[[str], None]) -> list[dict[str, Any]]:
@@ -48,7 +50,10 @@ class ToolWriter:
             warn(f"The tool {spec.name} is left out: {error}.")
             return None
         function = {"name": spec.name, "description": well_formed(spec.description)}
-        return {"type": "function", "function": {**function, "parameters": parameters}}
+        return {
+            "type": "function",
+            "function": {**function, **self._flags, "parameters": parameters},
+        }
 
 
 def normalise(schema: Mapping[str, Any], for_gemini: bool = False) -> Schema:

@@ -1,10 +1,14 @@
 """Which key goes where, and what is known of a model."""
 
+from pathlib import Path
+
 import pytest
 
+from bob_tui.customize.user_settings import save_user_settings
 from bob_tui.llm.model import ModelError
 from bob_tui.llm.models import Models
 from bob_tui.protocol.models import ChooseModel, ModelOffer
+from bob_tui.settings.loading import load_settings
 from bob_tui.settings.schema import Settings
 from bob_tui.store.keys import Keys, keys_path, save_keys
 
@@ -136,3 +140,20 @@ async def test_the_longest_call_may_be_written_in_silence(model, name, tokens_a_
     address = model.origin if "ollama" in name else ""
     chosen = await model_of(model=name, api_base=address, api_key="test")
     assert chosen.endpoint.silence_seconds > chosen.output_budget / tokens_a_second
+
+
+@pytest.mark.parametrize("in_file", [True, False])
+async def test_the_api_key_does_not_follow_the_model_option_to_another_provider(in_file):
+    beside = {"model": "openai/gpt-4o", "api_key": "sk-for-openai"}
+    environment = dict(KEYS)
+    if in_file:
+        save_user_settings(**beside)
+    else:
+        environment |= {f"BOB_TUI_{name.upper()}": value for name, value in beside.items()}
+
+    async def key_for(name):
+        settings = load_settings(Path(), {"model": name}, environment, project_trusted=False)
+        return (await Models(lambda: settings, environment).get()).endpoint.access.key
+
+    assert await key_for("anthropic/claude-haiku-4-5") == "sk-anthropic-key"
+    assert await key_for("openai/gpt-4.1") == "sk-for-openai"

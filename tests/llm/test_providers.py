@@ -251,3 +251,11 @@ async def test_a_model_that_must_think_goes_without_the_effort_none(talk, model,
     await talk.use("chat", model=name, reasoning_effort="none").reply()
     sent = [re.search('"think|"reasoning_effort', json.dumps(each)) for each in model.requests]
     assert list(map(bool, sent)) == [True, False]
+
+
+@pytest.mark.parametrize("wire", ["responses", "chat"])
+async def test_openai_is_told_that_optional_arguments_may_be_left_out(talk, model, wire):
+    model.reply("Fine.")
+    await talk.use(wire).reply()
+    (tool,) = model.requests[0]["tools"]
+    assert tool.get("function", tool)["strict"] is False
