@@ -25,10 +25,22 @@ def user_settings_path() -> Path:
 
 def read_settings_file(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        found = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
         raise SettingsError(f"{path} cannot be read: {error.strerror}.") from error
     except ValueError as error:
         raise SettingsError(f"{path}: not valid TOML in UTF-8. {error}") from error
+    if isinstance(found.get("keys"), dict):
+        found["keys"] = _flattened(found["keys"])
+    return found
+
+
+def _flattened(keys: dict[str, Any], scope: str = "") -> dict[str, Any]:
+    """An id without quotes, as in `main.review = "ctrl+e"`, is a nested table in TOML."""
+    flat: dict[str, Any] = {}
+    for name, value in keys.items():
+        nested = isinstance(value, dict)
+        flat |= _flattened(value, f"{scope}{name}.") if nested else {scope + name: value}
+    return flat

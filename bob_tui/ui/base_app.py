@@ -19,7 +19,7 @@ from bob_tui.protocol.text import visible
 from bob_tui.settings.file import SettingsError
 from bob_tui.ui.display.app import DisplayApp
 from bob_tui.ui.hangul import latin
-from bob_tui.ui.keymap import key_label
+from bob_tui.ui.keymap import key_label, usable_keys
 from bob_tui.ui.keys import APP, KEYMAPS
 from bob_tui.ui.preferences import Preferences, read_preferences
 from bob_tui.ui.text.box import TextBox, typed_text
@@ -53,7 +53,7 @@ class BaseApp(DisplayApp[_Result], inherit_bindings=False):
         super().__init__()
         self.animation_level = "none"
         self._disable_tooltips = True
-        self._keymap = self._normalize_keymap(self.preferences.keys)
+        self._keymap = usable_keys(self.preferences.keys)
         self._watch_theme(self.theme)
 
     @property
@@ -77,7 +77,7 @@ class BaseApp(DisplayApp[_Result], inherit_bindings=False):
         palette = self._read_preferences(trusted_workspace)
         if palette.name != self.palette.name:
             self.set_palette(palette)
-        self.set_keymap(self.preferences.keys)
+        self.set_keymap(usable_keys(self.preferences.keys))
         self.report_preferences()
 
     def report_preferences(self) -> None:
@@ -113,8 +113,7 @@ class BaseApp(DisplayApp[_Result], inherit_bindings=False):
         """The label of the first key of one of the workbench's actions, such as `main.review`."""
         scope, _, name = action.partition(".")
         keymap = next(keymap for keymap in KEYMAPS if keymap.scope == scope)
-        keys = next(listed.keys for listed in keymap.actions if listed.name == name)
-        return key_label((self._keymap.get(action) or keys).partition(",")[0])
+        return key_label(keymap.keys_of(name, self._keymap)[0])
 
     def tell(self, text: str, level: Level = "info") -> None:
         seconds = (3 if level == "info" else 6) + len(text) / 30
@@ -199,7 +198,7 @@ class BaseApp(DisplayApp[_Result], inherit_bindings=False):
             return False
         # A modal screen hides the app's bindings, but help and suspending work everywhere.
         for action in APP.actions:
-            if key in (self._keymap.get(f"app.{action.name}") or action.keys).split(","):
+            if key in APP.keys_of(action.name, self._keymap):
                 return await self.run_action(action.name)
         letters = latin(key)
         if letters == key or (len(letters) > 1 and getattr(self.screen, "guarded", False)):

@@ -1,14 +1,12 @@
 """Help and the manual's key tables, both made from the keymaps."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from rich.text import Text
-from textual.keys import Keys, format_key
 from textual.screen import Screen
 
 from bob_tui.protocol.text import one_line
-from bob_tui.ui.keymap import Action, Keymap, all_keymaps, key_label
+from bob_tui.ui.keymap import Action, Keymap, all_keymaps, key_label, key_name
 from bob_tui.ui.reader import Reader
 from bob_tui.ui.rows import Scrolling, wrap
 from bob_tui.ui.theme import Palette
@@ -33,8 +31,7 @@ def keymaps_at(screen: Screen[object]) -> list[Keymap]:
 
 
 def key_labels(keymap: Keymap, action: Action, rebound: Mapping[str, str]) -> list[str]:
-    keys = rebound.get(f"{keymap.scope}.{action.name}") or action.keys
-    return list(dict.fromkeys(key_label(key.strip(" ")) for key in keys.split(",")))
+    return list(dict.fromkeys(map(key_label, keymap.keys_of(action.name, rebound))))
 
 
 def key_sections(
@@ -85,11 +82,6 @@ def rebinding_problems(rebound: Mapping[str, str]) -> list[str]:
             f"keys: {name} = {key!r} is no key; write it like ctrl+x, pageup or f5"
             for name, keys in rebound.items()
             for key in keys.split(",")
-            if not _is_key(key)
+            if not key_name(key)
         ),
     ]
-
-
-def _is_key(key: str) -> bool:
-    last = re.sub(r"^((ctrl|alt|shift|super|meta)\+)+", "", key.strip())
-    return len(format_key(last)) == 1 or last in set(Keys)

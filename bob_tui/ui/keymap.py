@@ -1,11 +1,13 @@
 """A table of actions, which feeds bindings, the footer, help and the manual."""
 
 import importlib
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from textual.binding import Binding, BindingType
-from textual.keys import format_key
+from textual.keys import Keys, _character_to_key, format_key
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Keymap:
     scope: str
     title: str
     actions: tuple[Action, ...]
+
+    def keys_of(self, name: str, rebound: Mapping[str, str]) -> list[str]:
+        own = next(action.keys for action in self.actions if action.name == name)
+        return (rebound.get(f"{self.scope}.{name}") or own).split(",")
 
     def bindings(self) -> list[BindingType]:
         return [
@@ -69,6 +75,22 @@ def key_label(key: str) -> str:
     if plus and rest:
         return f"{modifier}+{key_label(rest)}"
     return format_key(key)
+
+
+def key_name(written: str) -> str:
+    """Textual's name for a key as the manual writes it, such as `Ctrl+]`; "" if it is none."""
+    key = written.strip()
+    key = key if len(key) == 1 else key.lower()
+    last = re.sub(r"^((ctrl|alt|shift|super|meta)\+)+", "", key)
+    name = _character_to_key(last) if len(last) == 1 else "escape" if last == "esc" else last
+    is_known = len(format_key(name)) == 1 or name in set(Keys)
+    return key.removesuffix(last) + name if is_known else ""
+
+
+def usable_keys(rebound: Mapping[str, str]) -> dict[str, str]:
+    """An action that was given no real key keeps its own."""
+    names = {id: filter(None, map(key_name, keys.split(","))) for id, keys in rebound.items()}
+    return {id: keys for id in names if (keys := ",".join(names[id]))}
 
 
 def all_keymaps() -> list[Keymap]:

@@ -26,27 +26,22 @@ class Preferences(NamedTuple):
 def read_preferences(trusted_workspace: str = "") -> Preferences:
     """Raises `SettingsError` for a file that cannot be read, or keys that are not a table."""
     found: dict[str, Any] = read_settings_file(user_settings_path())
-    keys = _flattened(found.get("keys", {}))
+    keys = _table(found.get("keys", {}))
     if trusted_workspace:
         project = read_settings_file(Path(trusted_workspace, PROJECT_SETTINGS))
-        found, keys = found | project, keys | _flattened(project.get("keys", {}))
+        found, keys = found | project, keys | _table(project.get("keys", {}))
     for name in ("theme", "mouse", "bell"):
         if value := os.environ.get(f"BOB_TUI_{name.upper()}"):
             found[name] = value
     try:
-        keys |= _flattened(msgspec.json.decode(os.environ.get("BOB_TUI_KEYS") or "{}"))
+        keys |= _table(msgspec.json.decode(os.environ.get("BOB_TUI_KEYS") or "{}"))
     except msgspec.DecodeError as error:
         raise SettingsError(f"BOB_TUI_KEYS: {error}") from error
     mouse, bell = (str(found.get(name, True)).lower() not in _OFF for name in ("mouse", "bell"))
     return Preferences(str(found.get("theme", "")), keys, mouse, bell)
 
 
-def _flattened(keys: object, scope: str = "") -> dict[str, str]:
-    """An id without quotes, as in `main.review = "ctrl+e"`, is a nested table in TOML."""
+def _table(keys: object) -> dict[str, str]:
     if not isinstance(keys, dict):
         raise SettingsError('keys must be a table, such as [keys] with "main.review" = "ctrl+e"')
-    flat: dict[str, str] = {}
-    for name, value in keys.items():
-        nested = isinstance(value, dict)
-        flat |= _flattened(value, f"{scope}{name}.") if nested else {scope + name: str(value)}
-    return flat
+    return {name: str(value) for name, value in keys.items()}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from bob_tui.protocol.base import UserError
 from bob_tui.settings.file import SettingsError
 from bob_tui.ui.help import HelpDialog, key_sections
-from bob_tui.ui.keymap import all_keymaps
+from bob_tui.ui.keymap import all_keymaps, usable_keys
 from bob_tui.ui.picker import Choice, Picker
 from bob_tui.ui.slash import command_entries
 from bob_tui.ui.theme import Palette
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 async def show_help(app: BobApp, argument: str) -> None:
-    keys = list(key_sections(all_keymaps(), app.preferences.keys).items())
+    keys = list(key_sections(all_keymaps(), usable_keys(app.preferences.keys)).items())
     commands = [(f"/{e.name} {e.hint}".rstrip(), e.description) for e in command_entries(app.state)]
     await app.show(HelpDialog("Help", dict([*keys[:2], ("Commands", commands), *keys[2:]])))
 

@@ -98,10 +98,8 @@ class TerminalPane(TerminalView, can_focus=True):
         if isinstance(event, events.Paste):
             self._workbench.post(terminal.PasteText(self._board.shown, event.text))
         elif isinstance(event, events.Key):
-            bound = self._bindings.key_to_bindings.get(event.key, ())
-            if any(binding.action == "leave" for binding in bound) or (
-                event.key == "escape" and not self._board.alive
-            ):
+            leaving = KEYMAP.keys_of("leave", self.app._keymap)
+            if event.key in leaving or (event.key == "escape" and not self._board.alive):
                 self.action_leave()
             else:
                 self._workbench.post(

@@ -21,6 +21,20 @@ def test_every_action_has_a_key_that_works_in_tmux_over_ssh():
     assert [action for _, action in actions if not works(action.keys.split(",")[0])] == []
 
 
+async def test_keys_are_taken_as_the_manual_writes_them_and_a_wrong_one_changes_nothing(app):
+    user_settings_path().parent.mkdir(parents=True)
+    user_settings_path().write_text(
+        "[keys]\nterminal.leave = 'Ctrl+\\'\nmain.terminal = 'control t'\n"
+    )
+    async with app() as ui:
+        await ready(ui)
+        await ui.shows("'control t' is no key")
+        await ui.type("\x14")
+        await ui.shows("^\\ leave")
+        await ui.type("\x1c")
+        await ui.shows("^t terminal")
+
+
 async def test_a_rebound_key_works_and_shows_and_a_wrong_id_is_reported(app):
     user_settings_path().parent.mkdir(parents=True)
     user_settings_path().write_text('[keys]\n"main.palette" = "ctrl+x"\n"main.reviw" = "ctrl-v"\n')
