@@ -207,6 +207,10 @@ class ApprovalDialog(AskDialog[Accept | Reject | Literal["edit", "review"]]):
         for box in self._rule_boxes:
             box.display = self._step == "rules"
 
+    def _has_review_marks(self) -> bool:
+        """The review keeps them under the ids of the calls."""
+        return any(call.id in key for key in self.bob.state.view for call in self._approval.calls)
+
     def _draw_details(self, width: int, colors: Palette) -> Sequence[Text]:
         return describe(self._approval, self._edited, width, colors)
 
@@ -224,6 +228,8 @@ class ApprovalDialog(AskDialog[Accept | Reject | Literal["edit", "review"]]):
             f"For {scope}: {_RULE_WORDS[rule.group]} {one_line(rule.pattern)}"
             for rule in self._rules
         ]
+        if self._has_review_marks():
+            notes.append("Approving here leaves out your marks and edits from the review.")
         return rows + [row for note in notes for row in wrap(Text(note, colors["accent"]), width)]
 
 

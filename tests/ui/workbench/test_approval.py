@@ -75,6 +75,18 @@ async def test_an_edited_command_runs_only_after_y(app, ws, model):
     assert "touch second" in last_told(model)
 
 
+async def test_it_says_that_marks_left_in_the_review_are_not_part_of_an_approval(app, model):
+    model.reply(calls=[("write_file", {"path": "new.py", "content": "answer = 42\n"})])
+    async with app() as ui:
+        await ui.send("Make the file")
+        await dialog(ui, "Create new.py?")
+        assert "your marks" not in ui.text
+        await ui.type("r")
+        await ui.shows("Proposed edit")
+        await ui.type("nq")
+        await dialog(ui, "Approving here leaves out your marks")
+
+
 async def test_an_offered_rule_can_be_edited_and_kept_for_the_project(app, model):
     model.reply(calls=command("echo one two"))
     model.reply(calls=command("echo one three"))
