@@ -8,7 +8,7 @@ import resource
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -73,10 +73,19 @@ def _fingerprint(environment: Mapping[str, str]) -> str:
 
 
 def _installation() -> list[object]:
-    """Changes with an upgrade of bob-tui or of a library beside it."""
+    """Changes with an upgrade of bob-tui or of a library, and with a `git pull` in a clone."""
     libraries = os.listdir(Path(msgspec.__file__).parents[1])
     versions = sorted(name for name in libraries if name.endswith(".dist-info"))
-    return [sys.executable, bob_tui.__file__, os.stat(bob_tui.__file__).st_mtime_ns, versions]
+    package = os.path.dirname(bob_tui.__file__)
+    return [sys.executable, package, max(_module_times(package)), versions]
+
+
+def _module_times(folder: str) -> Iterator[int]:
+    for entry in os.scandir(folder):
+        if entry.name.endswith(".py"):
+            yield entry.stat(follow_symlinks=False).st_mtime_ns
+        elif entry.is_dir() and entry.name != "__pycache__":
+            yield from _module_times(entry.path)
 
 
 def _inheritance() -> list[object]:
