@@ -38,7 +38,7 @@ def read_settings_file(path: Path) -> dict[str, Any]:
 
 
 def _flattened(keys: dict[str, Any], scope: str = "") -> dict[str, Any]:
-    """An id without quotes, as in `main.review = "ctrl+e"`, is a nested table in TOML."""
+    """An id without quotes, as in `main.review = "ctrl+v"`, is a nested table in TOML."""
     flat: dict[str, Any] = {}
     for name, value in keys.items():
         nested = isinstance(value, dict)

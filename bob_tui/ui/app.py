@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from textual.await_complete import AwaitComplete
@@ -15,6 +16,7 @@ from bob_tui.protocol.conversation import Delta, Say
 from bob_tui.protocol.session import EndSession, KeepView
 from bob_tui.protocol.tasks import TaskEnded, TaskStarted
 from bob_tui.protocol.terminal import TerminalFrame
+from bob_tui.store.running import running_sessions
 from bob_tui.store.state import SessionState, TaskState
 from bob_tui.ui.alerts import window_title
 from bob_tui.ui.asks.queue import AskQueue
@@ -142,10 +144,21 @@ class BobApp(BaseApp[Outcome]):
         self.link.leaving = True
         with contextlib.suppress(UserError, TimeoutError):
             await asyncio.wait_for(self.request(EndSession()), PARTING_SECONDS)
-        self.exit(Outcome(0, self.how_to_resume(), demo))
+        lines = [self.how_to_resume(), *self._left_running()]
+        self.exit(Outcome(0, "\n".join(filter(None, lines)), demo))
 
     def how_to_resume(self) -> str:
         return f"To go on: bob-tui --resume {self.state.id}" * bool(self.state.root.title)
+
+    def _left_running(self) -> list[str]:
+        """Such as one that /new left with a server in it, which would keep its port."""
+        with contextlib.suppress(UserError, OSError):
+            return [
+                f"Another session still runs here: bob-tui attach {other.id}"
+                for other in running_sessions(Path(self.state.workspace))
+                if other.detached
+            ]
+        return []
 
     async def _run_command(self, command: SlashCommand, argument: str) -> None:
         if command.needs_engine:

@@ -6,7 +6,8 @@ from rich.text import Text
 from textual.screen import Screen
 
 from bob_tui.protocol.text import one_line
-from bob_tui.ui.keymap import Action, Keymap, all_keymaps, key_label, key_name
+from bob_tui.ui.keymap import Action, Keymap, all_keymaps, key_label, key_name, usable_keys
+from bob_tui.ui.keys import TEXT
 from bob_tui.ui.reader import Reader
 from bob_tui.ui.rows import Scrolling, wrap
 from bob_tui.ui.theme import Palette
@@ -84,4 +85,15 @@ def rebinding_problems(rebound: Mapping[str, str]) -> list[str]:
             for key in keys.split(",")
             if not key_name(key)
         ),
+        *_hidden_by_the_prompt(usable_keys(rebound)),
+    ]
+
+
+def _hidden_by_the_prompt(rebound: Mapping[str, str]) -> list[str]:
+    return [
+        f"keys: {key} edits text at the prompt; for {name} to have it, rebind text.{action.name}"
+        for name, keys in rebound.items()
+        for action in TEXT.actions
+        for key in TEXT.keys_of(action.name, rebound)
+        if name.startswith(("main.", "app.")) and key in keys.split(",")
     ]

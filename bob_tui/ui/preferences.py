@@ -43,5 +43,5 @@ def read_preferences(trusted_workspace: str = "") -> Preferences:
 
 def _table(keys: object) -> dict[str, str]:
     if not isinstance(keys, dict):
-        raise SettingsError('keys must be a table, such as [keys] with "main.review" = "ctrl+e"')
+        raise SettingsError('keys must be a table, such as [keys] with "main.review" = "ctrl+v"')
     return {name: str(value) for name, value in keys.items()}

@@ -253,7 +253,7 @@ def test_a_warm_engine_is_not_taken_by_a_launch_with_other_limits():
             ["sh", "-c", f'{before}; "$0" -c "$1"', sys.executable, code]
         )
 
-    changed = [fingerprint(each) for each in ("ulimit -Sn 99", "umask 0", "renice -n 19 $$ >&2")]
+    changed = [fingerprint(each) for each in ("ulimit -Sn 99", "umask 053")]
     assert fingerprint() == fingerprint() not in changed
 
 

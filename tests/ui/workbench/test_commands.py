@@ -3,7 +3,6 @@ import inspect
 
 from bob_tui.protocol.permissions import Permissions
 from bob_tui.protocol.proposals import Rule
-from bob_tui.protocol.session import EndSession
 from bob_tui.store.folders import data_folder
 from bob_tui.store.sessions import list_sessions
 from bob_tui.ui.slash import COMMANDS
@@ -37,7 +36,8 @@ async def test_a_message_typed_ahead_of_new_goes_to_the_new_session(app, ws, mod
         await ui.shows("Afresh.")
         assert ui.app.state.id != first
         assert "Serve" not in str(model.requests[-1]["messages"][1:])
-        await ui.app.request(EndSession())
+        await ui.app.end_session()
+    assert f"still runs here: bob-tui attach {first}" in ui.app.return_value.message
 
 
 async def test_a_draft_goes_along_to_another_session_and_comes_back_once(app, model):

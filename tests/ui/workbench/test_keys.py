@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from bob_tui.settings.file import user_settings_path
+from bob_tui.ui.help import rebinding_problems
 from bob_tui.ui.keymap import all_keymaps
 from tests.support.key_table import manual
 from tests.support.workbench import dialog, ready
@@ -33,6 +34,12 @@ async def test_keys_are_taken_as_the_manual_writes_them_and_a_wrong_one_changes_
         await ui.shows("^\\ leave")
         await ui.type("\x1c")
         await ui.shows("^t terminal")
+
+
+def test_a_key_that_the_prompt_would_keep_for_itself_is_reported():
+    (problem,) = rebinding_problems({"main.palette": "Ctrl+K"})
+    assert "rebind text.cut_to_end" in problem
+    assert not rebinding_problems({"main.palette": "ctrl+k", "text.cut_to_end": "ctrl+x"})
 
 
 async def test_a_rebound_key_works_and_shows_and_a_wrong_id_is_reported(app):
