@@ -196,7 +196,7 @@ async def test_the_tree_ends_when_its_warden_or_the_spawner_is_killed(run, ws):
     result = await run("trap '' HUP; sleep 90 & kill -9 $PPID; wait")
     assert result.status == "error" and not running_in(ws)
     for child in psutil.Process().children():
-        if "bob_tui.terminal.spawner" in child.cmdline():
+        if "bob_tui.terminal.spawner" in child.as_dict(["cmdline"], ad_value=())["cmdline"]:
             child.kill()
             await until(lambda child=child: child.status() == psutil.STATUS_ZOMBIE)
     assert (await run("echo again")).text == "again\nExit code 0."
