@@ -48,6 +48,7 @@ class TaskState:
     working: bool = False
     ended: TaskEnded | None = None
     last_answer: str = ""
+    answer_goes_on: bool = False
     stream: list[said.Delta] = field(default_factory=list)
     activity: said.Activity | None = None
 
@@ -61,6 +62,7 @@ class TaskState:
             case said.UserSaid():
                 self.history.append(event)
                 self.queued.pop(event.id, None)
+                self.answer_goes_on = False
                 self.title = self.title or title_of(event.text)
                 self._note_seen([item.seen for item in event.attachments if item.seen])
             case said.Told():
@@ -68,7 +70,7 @@ class TaskState:
             case said.ModelReplied():
                 self.history.append(event)
                 self.open_calls.update((call.id, call) for call in event.calls)
-                self.last_answer = event.text or self.last_answer
+                self._note_answer(event)
                 self.stream = []
             case said.ToolStarted():
                 self.started_calls.add(event.call)
@@ -100,6 +102,13 @@ class TaskState:
 
     def rest(self) -> None:
         self.working, self.stream, self.activity, self.workflow = False, [], None, None
+
+    def _note_answer(self, reply: said.ModelReplied) -> None:
+        """An answer that the output limit cut off is joined with its rest."""
+        if reply.text:
+            self.last_answer = (self.last_answer if self.answer_goes_on else "") + reply.text
+        if reply.text or reply.calls:
+            self.answer_goes_on = reply.cut_short and not reply.calls
 
     def _note_seen(self, files: list[FileSeen]) -> None:
         for seen in files:

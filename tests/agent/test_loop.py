@@ -192,9 +192,9 @@ async def test_the_cost_cap_stops_before_the_next_request(agent, model):
 async def test_a_cut_off_or_empty_reply_is_continued(agent, model):
     model.reply("The first half", finish="length")
     model.reply("")
-    model.reply("and the rest.")
+    model.reply(" and the rest.")
     assert (await agent.turn()).outcome == "done"
-    assert agent.state.root.last_answer == "and the rest."
+    assert agent.state.root.last_answer == "The first half and the rest."
 
 
 async def test_an_unknown_slash_command_lists_the_known_ones_and_a_path_is_a_message(agent, model):
