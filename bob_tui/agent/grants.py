@@ -30,6 +30,10 @@ class Grants:
 
     @property
     def policy(self) -> Policy:
+        """With the project's rules as they are now, since another session may change them."""
+        if (rules := read_project_rules(self._session.workspace.root)) != self._project_rules:
+            self._project_rules = rules
+            self.announce()
         status = self._session.state.status(Permissions)
         return Policy(self._session.workspace, status.allowed, status.rules)
 

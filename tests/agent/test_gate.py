@@ -7,6 +7,7 @@ from bob_tui.protocol.permissions import AddRule, Permissions, RemoveRule, SetGr
 from bob_tui.protocol.proposals import Accept, Command, Reject, Rule
 from bob_tui.protocol.tasks import SetMode
 from bob_tui.settings.file import user_settings_path
+from bob_tui.store.rules import write_project_rules
 
 
 def write(path, content="new\n"):
@@ -112,6 +113,13 @@ async def test_an_offered_rule_is_kept_for_the_session_or_the_project(agent, ws)
     await agent.close()
     await agent.calls([run("mkdir e"), run("touch c")], Reject())
     assert sorted(path.name for path in ws.rglob("*")) == ["a", "b", "d", "e", "sub"]
+
+
+async def test_project_rules_that_another_session_changes_hold_at_once(agent, ws):
+    await agent.request(AddRule(Rule("execute", "touch", "project")))
+    write_project_rules(ws, (Rule("execute", "mkdir", "project"),))
+    await agent.calls([run("mkdir d"), run("touch a")], Reject())
+    assert [path.name for path in ws.iterdir()] == ["d"]
 
 
 async def test_groups_and_rules_can_be_changed_and_are_announced(agent, ws):
