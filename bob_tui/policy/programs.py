@@ -33,10 +33,11 @@ _EVALUATING = _names(
     "eval source . trap alias hash enable export declare typeset local readonly unset let read "
     "mapfile readarray set shopt getopts wait fc bind complete compgen jobs pushd popd ssh"
 )
+_WITH_SEVERAL_TARGETS = _names("make just mvn gradle gradlew rake")
 # Their first argument says what they do, so a rule that is offered includes it.
-_WITH_SUBCOMMANDS = _names(
-    "git gh npm pnpm yarn cargo go uv pip poetry docker podman kubectl helm terraform make just "
-    "mvn gradle gradlew dotnet ruff apt apt-get brew systemctl bundle rake composer aws gcloud az"
+_WITH_SUBCOMMANDS = _WITH_SEVERAL_TARGETS | _names(
+    "git gh npm pnpm yarn cargo go uv pip poetry docker podman kubectl helm terraform "
+    "dotnet ruff apt apt-get brew systemctl bundle composer aws gcloud az"
 )
 READ_ONLY = _names("cat ls head tail wc grep rg diff cmp stat file du tree find echo printf git cd")
 _READ_ONLY_IN_PLAIN_USE = _names("sed sort uniq nl cut tac jq yq xxd od md5sum sha256sum test")
@@ -129,7 +130,8 @@ def subcommands_differ(rule: Sequence[str], words: Sequence[str]) -> bool:
     start = 1 + sum(map(len, git_options(words)))
     pair = {*rule[1:2], *words[start : start + 1]}
     are_names = len(pair) == 2 and all(word[:1].isalpha() for word in pair)
-    return are_names and all(words[:start]) and program_name(words[0]) in _WITH_SUBCOMMANDS
+    takes_one = program_name(words[0]) in _WITH_SUBCOMMANDS - _WITH_SEVERAL_TARGETS
+    return takes_one and are_names and all(words[:start])
 
 
 def spelled_out(words: Sequence[str]) -> set[str]:

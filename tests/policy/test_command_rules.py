@@ -245,6 +245,12 @@ def test_denied_flags_ask_however_they_are_grouped(project):
     assert judge(Command("rm -f a.txt")).effect == "allow"
 
 
+def test_a_denied_target_may_come_after_another(project):
+    judge = policy(project, ("read", "execute"), (), ("make deploy",)).judge
+    assert judge(Command("for t in test deploy; do make clean $t; done")).effect == "ask"
+    assert judge(Command("make clean test")).effect == "allow"
+
+
 def test_running_a_skill_s_script_is_not_editing_it(project):
     script = ".bob/skills/deploy/go.py"
     (project / script).parent.mkdir(parents=True)
