@@ -31,10 +31,11 @@ def reindented(
     if len(pairs) == 1 and len(wanted) > 1 and not (written or wanted[0]) and all(wanted[1:]):
         # The quote may start after the indentation, which the later new lines then have already.
         first = next(line for line in new if line.strip())
-        if wanted[1].startswith(real) and wanted[1] != file_unit:
+        opens = first.rstrip().endswith(_OPENERS)
+        if wanted[1].startswith(real) and wanted[1] != (real if opens else file_unit):
             at = new.index(first)
             return [*new[:at], real + first, *new[at + 1 :]]
-        if not first.rstrip().endswith(_OPENERS):
+        if not opens:
             return None
     mapping = _by_example(pairs)
     if mapping and not mapping.keys() >= set(wanted):

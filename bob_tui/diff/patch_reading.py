@@ -200,17 +200,16 @@ def _goes_on(lines: list[bytes], at: int) -> bool:
 def _recounted(lines: list[bytes]) -> bytes:
     """The same diff with true counts, and without the words or the code fence around it."""
     kept: list[bytes] = []
-    at, named = 0, False
+    at, header = 0, b"--- a/file\n+++ b/file\n"  # what the next hunk needs before it
     while at < len(lines):
         line = lines[at]
         at += 1
         if _starts_file(lines, at - 1):
             kept += lines[at - 1 : at + 1]
-            at, named = at + 1, True
+            at, header = at + 1, b""
             continue
-        if line.startswith(_FILE_TITLE) and not _starts_file(lines, at):  # a hunk needs no `@@`
-            kept += [b"%b %b\n" % (sign, line.split()[-1]) for sign in (b"---", b"+++")]
-            named = True
+        if line.startswith(_FILE_TITLE):  # a hunk needs no `@@`
+            header = b"--- %b\n+++ %b\n" % ((line.split()[-1],) * 2)
         elif not line.startswith(b"@@"):
             _check_droppable(line)
             continue
@@ -227,9 +226,8 @@ def _recounted(lines: list[bytes]) -> bytes:
         numbers = _NUMBERS.match(line)
         start = int(numbers[1]) if numbers else _NOWHERE
         if body:
-            kept += [] if named else [b"--- a/file\n+++ b/file\n"]
-            kept += [b"@@ -%d,%d +%d,%d @@\n" % (start, old, start, new), *body]
-            named = True
+            kept += [header, b"@@ -%d,%d +%d,%d @@\n" % (start, old, start, new), *body]
+            header = b""
     return b"".join(kept or lines)
 
 
@@ -240,7 +238,7 @@ def _check_droppable(line: bytes) -> None:
             f"`{_shown(line)}` cannot be done by a diff, which changes the lines of one file. "
             "Use write_file or a command for it."
         )
-    if line.startswith((b"+", b"-")) and not line.startswith((b"+++ ", b"--- ")):
+    if line.startswith((b"+", b"-")) and line.split()[0] not in (b"+++", b"---"):
         raise PatchError(
             f"`{_shown(line)}` is outside any hunk. Start each hunk with @@, and each unchanged "
             "line with a space."

@@ -176,6 +176,18 @@ EDITS = {
         "if b:\n    c()",
         b"if a:\n    if b:\n        c()\n",
     ),
+    "a level opened in a file whose own is narrower": (
+        b"if a:\n  if b:\n    c()\n",
+        "c()",
+        "if d:\n    c()",
+        b"if a:\n  if b:\n    if d:\n      c()\n",
+    ),
+    "a level opened far from any other": (
+        b"def f():\n" + b"    a()\n" * 200 + b"    c()\n",
+        "c()",
+        "if b:\n    c()",
+        b"def f():\n" + b"    a()\n" * 200 + b"    if b:\n        c()\n",
+    ),
     "a table that only looks numbered": (b"1 | one\n", "1 | one", "1 | uno", b"1 | uno\n"),
 }
 
@@ -340,6 +352,12 @@ UNIFIED = {
         "*** Begin Patch\n*** Update File: file\n-a\n+A\n@@\n-b\n+B\n*** End Patch\n",
         b"A\nB\n",
     ),
+    "an envelope around a whole diff": (
+        b"a\n",
+        "*** Update File: /x/file\ndiff --git a/file b/file\n--- a/file\n+++ b/file\n@@\n-a\n+b\n",
+        b"b\n",
+    ),
+    "headers without names": (b"a\n", "---\n+++\n@@\n-a\n+b\n", b"b\n"),
     "numbers choose": (b"x\ny\nx\n", "@@ -3 +3 @@\n-x\n+z\n", b"x\ny\nz\n"),
     "adds the final newline": (b"a\nb", f"@@ -2 +2 @@\n-b\n{NO_NEWLINE}+b\n", b"a\nb\n"),
     "takes the final newline": (b"a\nb\n", f"@@ -2 +2 @@\n-b\n+c\n{NO_NEWLINE}", b"a\nc"),
