@@ -16,6 +16,7 @@ from bob_tui.client.launching import _fingerprint
 from bob_tui.protocol.asks import Respond
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.conversation import Say
+from bob_tui.protocol.models import ChooseModel, ModelOffer
 from bob_tui.protocol.proposals import Accept
 from bob_tui.protocol.rewind import Rewind
 from bob_tui.protocol.session import Closed, Configured, Detach, EndSession, KeepView
@@ -237,6 +238,14 @@ async def test_the_launch_s_mode_is_for_new_sessions_only(engine, connect):
     await front.client.switch()
     await front.client.switch(front.state.id)
     assert engine.session.state.root.mode == "plan"
+
+
+async def test_going_back_to_a_running_session_leaves_it_its_model(engine, connect):
+    front = await connect()
+    await front.client.request(ChooseModel(ModelOffer("openai/chosen")))
+    await front.client.request(Detach())
+    await front.client.switch(front.state.id)
+    assert engine.session.settings.model == "openai/chosen"
 
 
 async def test_a_session_whose_socket_was_deleted_says_so(engine, connect, ws, model):
