@@ -47,6 +47,9 @@ class Grants:
         )
         kept = [rule for rule in self._from_settings() if rule not in self._lifted]
         rules = dict.fromkeys([*self._session_rules, *self._project_rules, *kept])
+        self._session.workspace.denied = tuple(
+            rule.pattern for rule in rules if (rule.group, rule.effect) == ("read", "deny")
+        )
         self._session.emit(Permissions(allowed, tuple(rules)))
 
     def set_group(self, group: str, allowed: bool) -> None:

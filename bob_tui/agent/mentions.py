@@ -102,6 +102,8 @@ def _exists(workspace: Workspace, path: str) -> bool:
 
 
 def _check_open(location: Location) -> None:
+    if location.denied:
+        raise UserError("A rule denies reads of it.")
     if not location.open_to_model:
         why = "may hold secrets" if location.secret else "is outside the workspace"
         raise UserError(f"It {why}; read_file asks the user first.")

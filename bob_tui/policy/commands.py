@@ -180,6 +180,8 @@ class CommandPolicy:
         name, folders = programs.program_name(line[0]), list(filter(os.path.isdir, searched))
         if folders and (self._workspace.root / ".bobignore").exists():
             return ask(f"{name} would also search what .bobignore excludes.", span)
+        if folders and self._workspace.denied:
+            return ask(f"{name} would also search what a rule denies.", span)
         wanted = [word.partition("=")[2] for word in line if word.startswith("--include=")]
         for folder in folders if name == "grep" else ():
             for path in (*folder.glob(".env*"), *folder.glob("*/.env*")):

@@ -46,6 +46,8 @@ class PathPolicy:
 
     def judge_place(self, use: Use, location: Location, span: Span | None = None) -> Verdict:
         name = location.name
+        if location.denied:
+            return (deny if use == "read" else ask)(f"A rule denies reads of {name}.", span)
         if location.ignored:
             return ask(f"{name} is excluded by .bobignore.", span)
         if location.secret:

@@ -51,8 +51,9 @@ def withheld_note(scope: Scope, found_nothing: bool, secrets: str = "") -> str:
     """Never depends on whether a withheld file matched, which would give its content away."""
     if scope.is_file:
         return ""
-    sources = filter(None, ("files that .bobignore names" if scope.filter.rules else "", secrets))
-    where = " and in ".join(sources)
+    ignored = "files that .bobignore names" if scope.filter.rules else ""
+    denied = "files that a rule denies" if scope.filter.denied else ""
+    where = " and in ".join(filter(None, (ignored, denied, secrets)))
     notes = (
         f"Any results in {where} are withheld" if where else "",
         "To search what .gitignore names, give it as path" if found_nothing else "",

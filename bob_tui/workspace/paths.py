@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bob_tui.protocol.base import UserError
@@ -34,7 +35,7 @@ class Location:
     """`name` is relative to the workspace for a path inside it, and absolute otherwise.
 
     `granted`: in a folder made readable, such as a skill's. `ignored`: named by `.bobignore`.
-    `guarded`: grants rights, runs by itself or instructs the agent.
+    `guarded`: grants rights, runs by itself or instructs the agent. `denied`: by a rule on reads.
     """
 
     real: Path
@@ -44,11 +45,12 @@ class Location:
     ignored: bool
     secret: bool
     guarded: bool
+    denied: bool
 
     @property
     def open_to_model(self) -> bool:
         """Whether its content may go into a request without the user being asked."""
-        return (self.inside or self.granted) and not self.ignored and not self.secret
+        return (self.inside or self.granted) and not (self.ignored or self.secret or self.denied)
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Filter:
     rules: Rules | None
     ours: tuple[str, ...]
     granted: tuple[str, ...]
+    denied: tuple[str, ...]
 
     def name(self, absolute: str) -> str:
         """The name of an absolute path."""
@@ -81,7 +84,10 @@ class Filter:
 
     def withholds(self, name: str) -> bool:
         """Whether a search must leave out the file's content."""
-        return self.ignored(name) or self.secret(name)
+        return self.ignored(name) or self.secret(name) or self.is_denied(name)
+
+    def is_denied(self, name: str) -> bool:
+        return bool(self.denied) and any(fnmatchcase(name, pattern) for pattern in self.denied)
 
     def is_granted(self, name: str) -> bool:
         return self._under(name, self.granted)
@@ -95,8 +101,11 @@ class Filter:
 
 
 class Workspace:
+    """`denied` holds the patterns of the rules that deny reads."""
+
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
+        self.denied: tuple[str, ...] = ()
         self._granted: set[str] = set()
         self._ours = (_prefix(config_folder()), _prefix(data_folder()))
         self._root_prefix = _prefix(self.root)
@@ -108,7 +117,7 @@ class Workspace:
 
     def filter(self) -> Filter:
         rules = read_rules(self._ignore_file)
-        return Filter(self._root_prefix, rules, self._ours, tuple(self._granted))
+        return Filter(self._root_prefix, rules, self._ours, tuple(self._granted), self.denied)
 
     def locate(self, path: str | Path) -> Location:
         """Describes any path, existing or not. A relative one starts at the root."""
@@ -133,6 +142,7 @@ class Workspace:
             ignored=any(now.ignored(each + slash) for each in names),
             secret=now.is_ours(name) or any(now.secret(each + slash) for each in names),
             guarded=now.is_ours(name) or any(_GUARDED.search(each) for each in names),
+            denied=any(now.is_denied(each + slash) for each in names),
         )
 
     def resolve(self, path: str | Path) -> Location:

@@ -8,6 +8,7 @@ from bob_tui.protocol.proposals import Accept, Command, Reject, Rule
 from bob_tui.protocol.tasks import SetMode
 from bob_tui.settings.file import user_settings_path
 from bob_tui.store.rules import write_project_rules
+from tests.support.project import put
 
 
 def write(path, content="new\n"):
@@ -120,6 +121,25 @@ async def test_project_rules_that_another_session_changes_hold_at_once(agent, ws
     write_project_rules(ws, (Rule("execute", "mkdir", "project"),))
     await agent.calls([run("mkdir d"), run("touch a")], Reject())
     assert [path.name for path in ws.iterdir()] == ["d"]
+
+
+async def test_what_a_rule_denies_reaches_the_model_by_no_other_way(agent, model, ws):
+    put(ws, "docs/p.py", "def canary():\n    return 'PRIVATE'\n")
+    put(ws, "open.py", "canary()\n")
+    await agent.request(AddRule(Rule("read", "docs/*", effect="deny")))
+    await agent.request(SetGroup("execute", True))
+    calls = [
+        ("grep", {"pattern": "canary|PRIV"}),
+        ("FindSymbol", {"name_path": "canary", "include_body": True}),
+        run("cat docs/p.py"),
+        run("grep -r PRIV ."),
+        ("search_and_replace", {"path": "docs/p.py", "search": "return 'PRIV8", "replace": ""}),
+    ]
+    found, *_ = await agent.calls(calls, Reject())
+    assert "open.py" in found.text and "a rule denies are withheld" in found.text
+    model.reply("I cannot see it.")
+    await agent.turn("Explain @docs/p.py")
+    assert "PRIVATE" not in str(model.requests[-1])
 
 
 async def test_groups_and_rules_can_be_changed_and_are_announced(agent, ws):

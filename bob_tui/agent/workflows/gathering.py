@@ -73,7 +73,7 @@ def gather_branch(workspace: Workspace, base: str, budget: int, search_path: str
     if not commits:
         raise UserError(f"{branch} has no commits that {base} lacks. Commit the work first.")
     if git_text(root, "status", "--porcelain"):
-        notes.append("Uncommitted changes are not part of the pull request.")
+        notes.append("Uncommitted changes are left out.")
     if git_text(root, "rev-parse", "--show-prefix"):
         notes.append("Only this folder's part of the diff is read, but the whole branch is pushed.")
     changes = _open_to_model(workspace, range_changes(root, fork, "HEAD"), notes)
@@ -103,7 +103,7 @@ def _open_to_model(
     kept = open_changes(workspace, changes)
     if len(kept) < len(changes):
         notes.append(
-            f"Left out as ignored or likely secret: {len(changes) - len(kept)} of the files."
+            f"Left out as ignored, denied or secret: {len(changes) - len(kept)} of the files."
         )
     return kept
 
