@@ -34,7 +34,7 @@ def demo(arguments: Namespace) -> int:
         _move_home(project.parent)
         try:
             launch = Launch(str(project), dict(os.environ), _OPTIONS)
-            return show_app(launch, _read("tour.toml")["prompt"])[0]
+            return show_app(launch, _read("tour.toml")["prompt"], resumable=False)[0]
         finally:
             _stop_sessions()
 

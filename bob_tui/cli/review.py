@@ -54,7 +54,7 @@ def review(arguments: Namespace) -> int:
     is_patch = target == "-" or (os.path.exists(target) and not os.path.isdir(target))
     subject = _patch(root, target, bool(arguments.output)) if is_patch else _git(root, target)
     if arguments.output:
-        subject.verbs = f"writes to {arguments.output}", f"Wrote to {arguments.output}"
+        subject.verbs = f"fills {arguments.output} with", f"Wrote to {arguments.output}"
         subject.write = lambda diffs: _write_patch(arguments.output, diffs)
     if not subject.diffs:
         subject.print_warnings()
