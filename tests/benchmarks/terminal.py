@@ -111,7 +111,7 @@ def flood(screen, model):
             echoes.append(time.perf_counter() - pressed)
             screen.idle(0.05)
 
-    for round in range(2):
+    for round in range(5):
         theirs.append(under_script())
         ours += turn(screen, model, [[f"{FLOOD} # {round}"]], type_a_key)
     ours, theirs = statistics.median(ours), statistics.median(theirs)
