@@ -36,6 +36,7 @@ from bob_tui.terminal.jobs import Jobs
 from bob_tui.tools.skill import grant_loaded_skills
 from bob_tui.workspace.paths import Workspace
 
+_CHOICE_OF_MODEL = ("model", "light_model", "reasoning_effort", "api_base")
 _REFRESHED_ON_ATTACH = ("SSH_AUTH_SOCK", "SSH_CONNECTION", "DISPLAY", "WAYLAND_DISPLAY")
 
 _log = logging.getLogger(__name__)
@@ -173,8 +174,9 @@ class Session:
         """Takes in what a front end that attaches brings: its options and its login's variables."""
         if "mode" in launch.options:
             self.emit(ModeSet(ROOT_TASK, find_mode(self.library, launch.options["mode"]).slug))
-        if launch.options:
-            self.override(**launch.options)
+        kept = _CHOICE_OF_MODEL if launch.keeps_model else ()
+        if options := {name: value for name, value in launch.options.items() if name not in kept}:
+            self.override(**options)
         for name in _REFRESHED_ON_ATTACH:
             self.environment.pop(name, None)
             if name in launch.environment:

@@ -21,7 +21,6 @@ _T = TypeVar("_T")
 _GATHER_SECONDS, _REPLY_SECONDS, _SMALL_READ = 0.015, 0.1, 30_000
 _GONE = "The engine is not running. /resume starts it again."
 _GRANTS = ("auto_approve", "allow", "allow_commands")
-_CHOICE_OF_MODEL = ("model", "light_model", "reasoning_effort", "api_base")
 
 
 class _Link(asyncio.Protocol):
@@ -179,7 +178,7 @@ class Client:
         if workspace_of(launch) != workspace:  # What was granted was meant for one project.
             launch = replace(_without(launch, *_GRANTS), trust=False)
         wanted = _without(launch, "mode") if resume else launch  # A session keeps its mode.
-        start = join_running(_without(wanted, *_CHOICE_OF_MODEL))  # It may be in mid-turn.
+        start = join_running(replace(wanted, keeps_model=True))
         if start is None and not self._link.closed and await self.request(Open.of(wanted)):
             self.launch = launch
             return

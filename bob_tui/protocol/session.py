@@ -17,6 +17,7 @@ class Launch(Frozen, frozen=True):
     resume: str = ""
     trust: bool = False
     headless: bool = False
+    keeps_model: bool = False  # If the session is still running, its own choice stands.
 
 
 class Open(Request[bool], frozen=True):
