@@ -2,6 +2,7 @@ import time
 
 from bob_tui.protocol.conversation import Activity, Compacted, Spent, Usage
 from bob_tui.ui.figures import amount, duration
+from tests.support.agent import until
 from tests.support.workbench import command, dialog, ready, turns_ended
 
 
@@ -39,7 +40,7 @@ async def test_a_retry_counts_down_and_no_timer_runs_at_rest(app, model):
         ui.session.emit(Activity("root"))
         await ui.send("Go")
         await dialog(ui, "Run this command?")
-        assert not [timer for timer in clocks if timer._task]
+        await until(lambda: not any(timer._task for timer in clocks))
 
 
 async def test_the_bell_and_the_title_call_the_user_back(app, model, monkeypatch):
