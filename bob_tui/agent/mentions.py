@@ -111,14 +111,9 @@ def _check_open(location: Location) -> None:
 
 def _uncommitted(workspace: Workspace) -> str:
     from bob_tui.agent.quoted_changes import open_changes, patch_within
-    from bob_tui.workspace.git import GitError, git_text
     from bob_tui.workspace.git_changes import working_changes
 
-    try:
-        base = git_text(workspace.root, "rev-parse", "--verify", "--quiet", "HEAD")
-    except GitError:  # nothing is committed yet, so everything is new
-        base = git_text(workspace.root, "hash-object", "-t", "tree", "--stdin")
-    changes = working_changes(workspace.root, base)
+    changes = working_changes(workspace.root, "HEAD")
     shown = open_changes(workspace, changes)
     text, left_out = patch_within(shown, PAGE_CHARACTERS)
     if left_out:

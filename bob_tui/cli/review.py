@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
+from bob_tui.cli.launch import workspace_of
 from bob_tui.diff.model import FileDiff, diff_file
 from bob_tui.protocol.base import UserError
 from bob_tui.protocol.changes import FileChange
@@ -47,9 +48,7 @@ class _Subject:
 
 
 def review(arguments: Namespace) -> int:
-    root, target = Path(arguments.workspace).resolve(), arguments.target or ""
-    if not root.is_dir():
-        raise UserError(f"The workspace {arguments.workspace} is not a folder.")
+    root, target = workspace_of(arguments), arguments.target or ""
     gc.disable()  # Loading makes many objects and frees none.
     is_patch = target == "-" or (os.path.exists(target) and not os.path.isdir(target))
     subject = _patch(root, target, bool(arguments.output)) if is_patch else _git(root, target)
